@@ -15,7 +15,7 @@ ENV PATH=/opt/shapeseek/bin:$PATH \
 USER 10001
 WORKDIR /data
 # For this machine's processor. A container on another kind compiles again when it starts.
-RUN ["python", "-c", "from app.catalog.catalog import warm_up; warm_up()"]
+RUN ["python", "-c", "from app.catalog.warming import warm_up; warm_up()"]
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=300s \

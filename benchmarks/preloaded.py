@@ -15,7 +15,7 @@ cap_library_threads()
 import alembic.command  # noqa: E402, F401
 
 from app.api import server  # noqa: E402
-from app.catalog.catalog import warm_up  # noqa: E402
+from app.catalog.warming import warm_up  # noqa: E402
 from app.logs import start_logging  # noqa: E402
 from app.settings import Settings  # noqa: E402
 from app.storage.folder import hold_folder  # noqa: E402

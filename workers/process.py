@@ -15,8 +15,9 @@ import time
 
 from dbos import DBOS, SetWorkflowID
 
-from app.catalog.catalog import Catalog, warm_up
+from app.catalog.catalog import Catalog
 from app.catalog.upkeep import keep_up, start_reextractions
+from app.catalog.warming import warm_up
 from app.logs import start_logging
 from app.settings import Settings
 from app.storage import heartbeats, jobs
@@ -49,11 +50,11 @@ def main(attached: bool) -> None:
         threading.Thread(target=_listen_to_server, args=[wake], daemon=True).start()
     with hold_worker_seat(settings.data, is_only_one=not settings.database_url) as worker_id:
         catalog = Catalog(settings)
+        warm_up()
         if attached:
-            wake.wait()  # the server compiles the kernels first, so that they are compiled once
+            wake.wait()  # until the server has migrated the database
         else:
             catalog.database.migrate()
-        warm_up()
         os.nice(NICENESS)
         with heartbeats.beating(catalog.database, "worker", worker_id, settings.worker_timeout_s):
             worker = Worker(catalog, worker_id, wake)

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class OwnWorker:
-    """It starts importing at once, and goes on when it is first woken."""
+    """It starts loading at once, and goes on when it is first woken."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -12,7 +12,8 @@ import uvicorn
 from app.api.application import create_app
 from app.api.context import Context
 from app.api.own_worker import OwnWorker
-from app.catalog.catalog import Catalog, warm_up
+from app.catalog.catalog import Catalog
+from app.catalog.warming import warm_up
 from app.settings import Settings
 from app.storage.folder import announce
 

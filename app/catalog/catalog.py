@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from app import matching
 from app.limits import MB
 from app.settings import Settings
 from app.storage import collections, neighbours
@@ -30,9 +29,3 @@ class Catalog:
 
     def delete_discarded_files(self) -> None:
         delete_discarded(self.database, self.files)
-
-
-def warm_up() -> None:
-    """Compile or load every kernel."""
-    matching.warm_up()
-    neighbours.warm_up()

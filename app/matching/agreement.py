@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.matching.edges import CONTRAST, IS_BROKEN, TURN, Box, X, Y
-from app.shapes.kernel import helper, kernel
+from app.matching.edges import CONTRAST, IS_BROKEN, TURN, Box, X, Y, bounds
+from app.shapes.kernel import helper, int64, kernel
 
 CLOSE_PX, LOOSE_PX = 0.8, 3.2
 TURN_WEIGHT = 25.0  # a radian of turning says as much as this many points of straight line
 BEND = 0.045  # radians a point
 FULL_RUN_POINTS = 16
-CHANCE_STRIDE = 4  # one point in so many is also looked up astray
+CHANCE_STRIDE = int64(4)  # one point in so many is also looked up astray
 MISSING_PX = 2.5
 PATCHES = 6  # across a side, when asking whether agreement is spread over it
 
@@ -61,14 +61,9 @@ def _closeness(square: float, tolerance: float) -> float:
 
 
 @kernel
-def tally(
-    edges: np.ndarray,
-    weight: np.ndarray,
-    gaps: np.ndarray,
-    astray: np.ndarray,
-    box: Box,
-) -> tuple[float, float, float, float, float, float, float]:
-    """The fields of `Tally`, from `alignment.gaps` in place and astray. `box` bounds the edges."""
+def tally(edges: np.ndarray, weight: np.ndarray, gaps: np.ndarray, astray: np.ndarray) -> Tally:
+    """From `alignment.gaps`, in place and astray."""
+    box = bounds(edges)
     total = close = loose = chance = signed = broken = 0.0
     patches = np.zeros((PATCHES * PATCHES, 2))
     for index in range(len(edges)):
@@ -91,7 +86,7 @@ def tally(
         excess = patches[patch, 1] / (patches[patch, 0] + 1e-9) - 0.8 * chance / (total + 1e-9)
         occupied += vote
         spread += vote * min(max(excess / 0.3, 0), 1)
-    return total, close, loose, chance, signed, broken, spread / (occupied + 1e-9)
+    return Tally(total, close, loose, chance, signed, broken, spread / (occupied + 1e-9))
 
 
 @kernel

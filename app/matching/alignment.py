@@ -5,17 +5,16 @@ import math
 import numpy as np
 
 from app.matching.edges import COLUMNS, TANGENT_X, TANGENT_Y, Box, X, Y
-from app.matching.hypotheses import CENTRE_X, CENTRE_Y, RADIUS
-from app.shapes.edge_maps import EMPTY, POINT_MASK
-from app.shapes.kernel import float32, helper, int64, kernel
+from app.shapes.edge_maps import EMPTY, POINT_MASK, Maps
+from app.shapes.kernel import float32, helper, inner, int64, kernel
 
 MIN_COSINE = 0.82  # between the tangents of two points that may be the same
-FIRST_FIT_POINTS = 128
-FIRST_FIT_STEPS = int64(8)
 # Models, by their unknowns. As plain integers, each would compile its own `grow`.
 SIMILARITY, AFFINE, HOMOGRAPHY = int64(4), int64(6), int64(8)
+IN_PLACE = 0.0, 0.0
 ASTRAY = 7.0, 5.0  # px: what still agrees under this shift agrees by chance
-FINE_FIT_POINTS = 320
+FINE_FIT_POINTS = int64(320)
+SCANNED_PER_POINT = 16  # edges that are looked at, to find one in a box
 MIN_POINTS = 10
 FINAL_TOLERANCE_PX = 2.0
 MESH = 7  # nodes across the elastic mesh
@@ -27,7 +26,7 @@ def within(edges: np.ndarray, pose: np.ndarray, box: Box, most: int) -> np.ndarr
     left, top, right, bottom = box
     inside = np.empty(len(edges), np.int32)
     count = 0
-    for index in range(0, len(edges), 1 + len(edges) // (16 * most)):
+    for index in range(0, len(edges), 1 + len(edges) // (SCANNED_PER_POINT * most)):
         x, y = edges[index, X], edges[index, Y]
         w = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
         u, v = (
@@ -76,14 +75,14 @@ def move(edges: np.ndarray, pose: np.ndarray) -> None:
 def _closest(
     moving: np.ndarray,
     fixed: np.ndarray,
-    cells: np.ndarray,
-    layout: np.ndarray,
+    maps: Maps,
     level: int,
     shift: tuple[float, float],
     out: np.ndarray,
 ) -> None:
     """For each point: its nearest edge's offset along the normal, the squared distance to it,
     the cosine between the tangents, and that edge's index."""
+    cells, layout = maps
     start, columns, rows = int(layout[level, 0]), int(layout[level, 1]), int(layout[level, 2])
     density, origin_x, origin_y = layout[level, 3], layout[level, 4], layout[level, 5]
     for index in range(len(moving)):
@@ -104,8 +103,8 @@ def _closest(
 
 
 @helper
-def _level(tolerance: float, layout: np.ndarray) -> int:
-    return min(len(layout) - 1, int(math.log2(max(tolerance / 3.5, 1))))
+def _level(tolerance: float, maps: Maps) -> int:
+    return min(len(maps[1]) - 1, int(math.log2(max(tolerance / 3.5, 1))))
 
 
 @helper
@@ -126,8 +125,7 @@ def _solve(normal: np.ndarray, size: int) -> None:
 def grow(
     moving: np.ndarray,
     fixed: np.ndarray,
-    cells: np.ndarray,
-    layout: np.ndarray,
+    maps: Maps,
     centre: tuple[float, float],
     radius: float,
     tolerance: float,
@@ -149,7 +147,7 @@ def grow(
     tightening = (FINAL_TOLERANCE_PX / tolerance) ** (1 / max(steps - 1, 1))
     polarity = 0.0
     for _ in range(steps):
-        _closest(moving, fixed, cells, layout, _level(tolerance, layout), (0.0, 0.0), near)
+        _closest(moving, fixed, maps, _level(tolerance, maps), IN_PLACE, near)
         unit = min(radius, extent)
         count, signed, total = 0, 0.0, 1e-9
         for index in range(len(moving)):
@@ -200,7 +198,7 @@ def _dot(one: np.ndarray, other: np.ndarray, count: int) -> float:
     return total
 
 
-@kernel
+@inner
 def _about(centre: tuple[float, float], unit: float, change: np.ndarray) -> np.ndarray:
     """In pixels, the homography that is I + `change` when measured in `unit`s from the centre."""
     x, y = centre
@@ -218,9 +216,9 @@ def _about(centre: tuple[float, float], unit: float, change: np.ndarray) -> np.n
 def compose(second: np.ndarray, first: np.ndarray) -> np.ndarray:
     product = np.zeros((3, 3))
     for row in range(3):
-        for inner in range(3):
+        for between in range(3):
             for column in range(3):
-                product[row, column] += second[row, inner] * first[inner, column]
+                product[row, column] += second[row, between] * first[between, column]
     return product
 
 
@@ -228,8 +226,7 @@ def compose(second: np.ndarray, first: np.ndarray) -> np.ndarray:
 def bend(
     moving: np.ndarray,
     fixed: np.ndarray,
-    cells: np.ndarray,
-    layout: np.ndarray,
+    maps: Maps,
     box: Box,
 ) -> float:
     """Let a smooth mesh take up what an unsteady hand or a curved surface leaves.
@@ -244,7 +241,7 @@ def bend(
     home = sample.copy()
     for share in (0.025, 0.02, 0.015, 0.01):
         tolerance = min(max(share * side, 2.0), 400 * share)
-        _closest(sample, fixed, cells, layout, _level(tolerance, layout), (0.0, 0.0), near)
+        _closest(sample, fixed, maps, _level(tolerance, maps), IN_PLACE, near)
         sums[:] = 0
         for index in range(len(sample)):
             closeness = 1 - near[index, 1] / (2 * tolerance) ** 2
@@ -299,8 +296,7 @@ def _displace(edges: np.ndarray, mesh: np.ndarray, box: Box, side: float) -> flo
 def gaps(
     moving: np.ndarray,
     fixed: np.ndarray,
-    cells: np.ndarray,
-    layout: np.ndarray,
+    maps: Maps,
     shift: tuple[float, float],
     stride: int,
 ) -> np.ndarray:
@@ -311,7 +307,7 @@ def gaps(
     if stride > 1:
         moving = moving[::stride].copy()
     near = np.empty((len(moving), 4), np.float32)
-    _closest(moving, fixed, cells, layout, 0, shift, near)
+    _closest(moving, fixed, maps, int64(0), shift, near)
     found = np.empty((2, len(moving)), np.float32)
     for index in range(len(moving)):
         parallel = min(max((abs(near[index, 2]) - MIN_COSINE) * 10, 0), 1)
@@ -328,49 +324,3 @@ def between_octaves(pose: np.ndarray, query_octave: int, stored_octave: int) -> 
             scaled[other, axis] *= 2.0**stored_octave
             scaled[axis, other] /= 2.0**query_octave
     return scaled
-
-
-@kernel
-def first_fit(
-    stored: np.ndarray,
-    hypothesis: np.ndarray,
-    query: np.ndarray,
-    cells: np.ndarray,
-    layout: np.ndarray,
-    box: Box,
-    octaves: tuple[int, int],
-) -> tuple[np.ndarray, float]:
-    """Grow a hypothesis on a few points: the pose, and the share that agrees beyond chance."""
-    pose = np.eye(3)
-    for index in range(6):
-        pose[index // 3, index % 3] = hypothesis[index]
-    unit = 2.0 ** octaves[0]
-    x, y, radius = (
-        hypothesis[CENTRE_X] / unit,
-        hypothesis[CENTRE_Y] / unit,
-        hypothesis[RADIUS] / unit,
-    )
-    reach = 4 * radius
-    around = (
-        max(box[0], x - reach),
-        max(box[1], y - reach),
-        min(box[2], x + reach),
-        min(box[3], y + reach),
-    )
-    scaled = between_octaves(pose, octaves[0], octaves[1])
-    sample = carry(stored, scaled, around, FIRST_FIT_POINTS)
-    if len(sample) < MIN_POINTS:
-        return pose, 0.0
-    tolerance = min(max(0.09 * radius, 3.0), 10.0)
-    motion = grow(sample, query, cells, layout, (x, y), radius, tolerance, FIRST_FIT_STEPS, AFFINE)
-    here, astray = (
-        gaps(sample, query, cells, layout, (0.0, 0.0), int64(1)),
-        gaps(sample, query, cells, layout, ASTRAY, int64(1)),
-    )
-    excess = signed = 0.0
-    for index in range(len(sample)):
-        agrees = max(1 - here[0, index] / 12, 0) ** 2 * here[1, index]
-        excess += abs(agrees) - 0.8 * max(1 - astray[0, index] / 12, 0) ** 2 * abs(astray[1, index])
-        signed += agrees
-    pose = between_octaves(compose(motion, scaled), -octaves[0], -octaves[1])
-    return pose, (0.7 * excess + 0.3 * abs(signed)) / len(sample)

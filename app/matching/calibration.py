@@ -76,7 +76,7 @@ def probe_pages(
         relatives = set(verdict.passed)
         if verdict.is_full:  # there are more than were verified
             relatives.update(listed.pages[listed.savings > listed.savings[3] / 3].tolist())
-        return Probe(page, shapes, relatives, [scored.fit for scored in verdict.failed])
+        return Probe(page, shapes, relatives, verdict.failed)
 
     found = []
     pool = ThreadPoolExecutor(os.cpu_count())
@@ -111,7 +111,8 @@ def null_scores(
     scores = []
     for owner, probe in enumerate(distinct, _BUILTIN_OWNERS):
         scored = [
-            (found.score(probe.shapes, rareness, owner), found.page) for found in probe.strangers
+            (found.score_against(probe.shapes, rareness, owner), found.page)
+            for found in probe.strangers
         ]
         score, page = max(scored, default=(-math.inf, None))
         if not probe.relatives and not (page in related and score > KINSHIP_SCORE):

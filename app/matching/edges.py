@@ -5,20 +5,21 @@ import math
 import numpy as np
 
 from app.shapes.edge_potential import TANGENTS
-from app.shapes.kernel import int64, kernel
+from app.shapes.kernel import brief, inner, int64
 from app.shapes.record import STEPS_PER_PX
 
 X, Y, TANGENT_X, TANGENT_Y, CONTRAST, TURN, IS_BROKEN, COLUMNS = range(8)
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
-@kernel
-def edges_of(points: np.ndarray, lines: np.ndarray, octave: int, box: Box) -> np.ndarray:
-    """The stored points of one octave, without those that repeat an earlier line."""
+@inner
+def edges_of(points: np.ndarray, lines: np.ndarray, octave: int, box: Box, most: int) -> np.ndarray:
+    """The stored points of one octave, thinned to `most`, without those that repeat a line."""
     room = 0
     for line in range(len(lines)):
         room += (lines[line, 1] - lines[line, 0]) * (lines[line, 3] == octave)
-    edges = np.empty((room, COLUMNS), np.float32)
+    stride = 1 + room // most
+    edges = np.empty((room // stride + 1, COLUMNS), np.float32)
     count = 0
     for line in range(len(lines)):
         if lines[line, 3] != octave:
@@ -28,7 +29,7 @@ def edges_of(points: np.ndarray, lines: np.ndarray, octave: int, box: Box) -> np
         for tip in (start, end - 1):  # a line that the picture's border cuts is still whole
             x, y = points[tip, 0] / STEPS_PER_PX, points[tip, 1] / STEPS_PER_PX
             is_broken |= not lines[line, 2] and min(x, y, box[2] - x, box[3] - y) > 1.5
-        for index in range(start, end):
+        for index in range(start + -start % stride, end, stride):
             contrast, angle = points[index, 2] >> 8, points[index, 2] & 255
             if contrast == 0:
                 continue
@@ -46,7 +47,7 @@ def edges_of(points: np.ndarray, lines: np.ndarray, octave: int, box: Box) -> np
     return edges[:count]
 
 
-@kernel
+@brief
 def bounds(edges: np.ndarray) -> Box:
     left = top = np.inf
     right = bottom = -np.inf

@@ -4,17 +4,17 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from app.matching.background import Background
-from app.matching.contours import Contours
+from app.matching.background import Background, builtin_background
+from app.matching.contours import Query, query_of
 from app.matching.element_verdict import MAX_PAIRS, MeaningfulPairs, meaningful_pairs
 from app.matching.group_verdict import BATCH_PAGES
-from app.matching.hypotheses import ZOOM, hypotheses
+from app.matching.hypotheses import hypotheses
 from app.matching.instances import instance_of, log10_element_tests
 from app.matching.overlay import Overlay
 from app.matching.records import Corpus, Options, PageMatch, Ranking
-from app.matching.score import Traits
-from app.matching.shortlist import Shortlist
-from app.matching.verification import fits, quick_look
+from app.matching.score import NO_TRAITS
+from app.matching.shortlist import Shortlist, Votes
+from app.matching.verification import best_fit, quick_look
 from app.shapes import Shapes
 
 ELEMENTS_SHOWN = 20  # in a search; a comparison lists them all
@@ -24,7 +24,8 @@ class ElementVerdict:
     def __init__(
         self, query: Shapes, corpus: Corpus, background: Background, options: Options
     ) -> None:
-        self._query, self._corpus, self._options = Contours(query), corpus, options
+        self._query, self._corpus, self._options = query, corpus, options
+        self._contours = query_of(query)
         self._codes = background.codes
         self._log10_tests = log10_element_tests(query, corpus.element_count, options)
         self._passed: dict[int, PageMatch] = {}
@@ -49,7 +50,7 @@ class ElementVerdict:
             before = len(self._passed)
             for page, stored, pairs, _ in batch:
                 found = meaningful_pairs(
-                    self._query.shapes,
+                    self._query,
                     stored,
                     pairs,
                     self._codes,
@@ -59,7 +60,9 @@ class ElementVerdict:
                     ELEMENTS_SHOWN,
                 )
                 if found.elements:
-                    self._passed[page] = _page_match(self._query, page, stored, found)
+                    self._passed[page] = _page_match(
+                        self._query, self._contours, page, stored, found
+                    )
                     self._groups.add(options.group_of(page) if options.group_of else page)
             if self.is_full or len(self._passed) == before:
                 return
@@ -69,21 +72,22 @@ def compare_elements(a: Shapes, b: Shapes, options: Options) -> Ranking:
     """Section 5 of the paper: every meaningful pair, with the distributions learnt from `b`."""
     log10_tests = log10_element_tests(a, len(b), options)
     found = meaningful_pairs(a, b, None, None, log10_tests, options.epsilon, options.mirror)
-    matches = [_page_match(Contours(a), 0, b, found)] if found.elements else []
+    matches = [_page_match(a, query_of(a), 0, b, found)] if found.elements else []
     return Ranking(matches, truncated=len(found.elements) == MAX_PAIRS)
 
 
-def _page_match(query: Contours, page: int, stored: Shapes, found: MeaningfulPairs) -> PageMatch:
+def _page_match(
+    query: Shapes, contours: Query, page: int, stored: Shapes, found: MeaningfulPairs
+) -> PageMatch:
     """The rule gives no pose, so the meaningful pairs' best one is reported."""
-    gains = np.ones(len(found.pairs))
-    row = hypotheses(query.shapes.frames, stored.frames, found.pairs, gains, True, 1)[0]
-    refined = list(fits(query, quick_look(query, page, Contours(stored), row))) if row[ZOOM] else []
-    if refined:
-        laid = refined[-1].overlay
+    votes = Votes(page, stored, found.pairs, np.ones(len(found.pairs)))
+    [best] = hypotheses(query.frames, [votes], True, 1)
+    rareness = builtin_background().rareness  # it only chooses between two octaves
+    if best.zoom and (fit := best_fit(contours, quick_look(contours, best).hypothesis, rareness)):
+        laid = fit.overlay
     else:  # nothing agrees but the pairs themselves
-        to_page = query.shapes.to_page
+        to_page = query.to_page
         curve = (found.elements[0].query_curve - to_page[:2, 2]) / to_page.diagonal()[:2]
-        pose = np.vstack([row[:6].reshape(2, 3), [0, 0, 1]])
-        laid = Overlay(pose, Traits(), curve.astype(np.float32), 0, 0, False)
+        laid = Overlay(best.pose, NO_TRAITS, curve.astype(np.float32), 0, 0, False)
     nfa = found.elements[0].log10_nfa
-    return PageMatch(page, [instance_of(query.shapes, stored, laid, nfa, found.elements)])
+    return PageMatch(page, [instance_of(query, stored, laid, nfa, found.elements)])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from app.shapes.descriptors import EVEN, NORM
-from app.shapes.kernel import helper, int32, kernel
+from app.shapes.kernel import brief, helper, int32, kernel
 
 SAME_FRAME = 0.4  # frames this close, in their own units, are one element
 MAX_PAIRS = 96
@@ -81,7 +81,7 @@ def agreeing_pairs(
     return pairs[order], distances[order]
 
 
-@kernel
+@brief
 def element_evidence(frames: np.ndarray, distances: np.ndarray, chance: np.ndarray) -> float:
     """Σ log(chance distance / distance), over *distinct* elements.
 

@@ -1,44 +1,98 @@
 """From pairs of elements to first poses: one pair of frames gives a whole affine map."""
 
 import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from app.shapes.kernel import helper, kernel
+from app.matching.shortlist import Votes
+from app.shapes.kernel import brief, helper, inner, kernel
 
 MAX_SEEDS = 48
 MAX_PAIRS = 400
-# A hypothesis is a row: the map from stored to query pixels (2x3), then these fields.
-CENTRE_X, CENTRE_Y, RADIUS, SUPPORT, ZOOM, COLUMNS = range(6, 12)
 MAX_STRETCH = 4.0  # of one direction against the other: a slant of 75°
+# The kernels give rows: the map from stored to query pixels (2x3), then these fields.
+CENTRE_X, CENTRE_Y, RADIUS, SUPPORT, ZOOM, OWNER, RANK, COLUMNS = range(6, 14)
+
+
+class Hypothesis(NamedTuple):
+    """An affine pose, and the disc of the query in which pairs agree with it."""
+
+    votes: Votes
+    pose: np.ndarray  # 3x3, stored to query working pixels
+    centre: tuple[float, float]
+    radius: float
+    support: float
+    zoom: float  # 0 if no view could give the pose
+    rank: int  # among its page's
+
+
+def hypotheses(
+    query_frames: np.ndarray, batch: Sequence[Votes], mirror: bool, most: int
+) -> Iterator[Hypothesis]:
+    """Up to `most` for each page, the best supported first."""
+    if not batch:
+        return
+    pairs = [votes.pairs[:MAX_PAIRS] for votes in batch]
+    frames = [v.stored.frames[own[:, 1]] for v, own in zip(batch, pairs, strict=True)]
+    rows = _poses_of_pages(
+        query_frames,
+        np.concatenate(frames),
+        np.concatenate(pairs),
+        np.concatenate([votes.gains[:MAX_PAIRS] for votes in batch]),
+        np.cumsum([0, *map(len, pairs)]),
+        mirror,
+        most,
+    )
+    for index in np.argsort(-rows[:, SUPPORT], kind="stable"):
+        *affine, x, y, radius, support, zoom, owner, rank = rows[index].tolist()
+        pose = np.array([affine[:3], affine[3:], [0, 0, 1]])
+        yield Hypothesis(batch[int(owner)], pose, (x, y), radius, support, zoom, int(rank))
 
 
 @kernel
-def hypotheses(
+def _poses_of_pages(
     query_frames: np.ndarray,
     stored_frames: np.ndarray,
     pairs: np.ndarray,
     gains: np.ndarray,
+    starts: np.ndarray,
     mirror: bool,
     most: int,
 ) -> np.ndarray:
-    """Up to `most` poses, each from the largest group of pairs that the earlier ones left."""
-    count = min(len(pairs), MAX_PAIRS)
-    seen, stored = np.empty((count, 7)), np.empty((count, 6))
-    for pair in range(count):
+    """`stored_frames` has a row for each pair. Page i owns the pairs starts[i]:starts[i + 1]."""
+    seen, stored = np.empty((len(pairs), 7)), np.empty((len(pairs), 6))
+    for pair in range(len(pairs)):
         for column in range(6):
             seen[pair, column] = query_frames[pairs[pair, 0], column]
-            stored[pair, column] = stored_frames[pairs[pair, 1], column]
+            stored[pair, column] = stored_frames[pair, column]
         if pairs[pair, 2]:
             seen[pair, 2], seen[pair, 3] = -seen[pair, 2], -seen[pair, 3]
         seen[pair, 6] = math.sqrt(
             abs(seen[pair, 2] * seen[pair, 5] - seen[pair, 3] * seen[pair, 4])
         )
+    found, total = np.empty((most * (len(starts) - 1), COLUMNS)), 0
+    for page in range(len(starts) - 1):
+        first, end, room = starts[page], starts[page + 1], found[total : total + most]
+        for rank in range(
+            _poses(seen[first:end], stored[first:end], gains[first:end], mirror, room)
+        ):
+            found[total, OWNER], found[total, RANK] = page, rank
+            total += 1
+    return found[:total]
+
+
+@inner
+def _poses(
+    seen: np.ndarray, stored: np.ndarray, gains: np.ndarray, mirror: bool, found: np.ndarray
+) -> int:
+    """Fill `found`, each pose from the largest group of pairs that the earlier ones left."""
+    count = len(seen)
     is_free = np.ones(count, np.bool_)
-    found = np.empty((most, COLUMNS))
     pose, group = np.empty(6), np.empty(count, np.int64)
     supports = np.full(count, np.inf)  # upper bounds, since groups only lose pairs
-    for total in range(most):
+    for total in range(len(found)):
         best, seeds = -1, 0
         for seed in range(count):
             if not is_free[seed] or seeds == MAX_SEEDS:
@@ -52,19 +106,21 @@ def hypotheses(
                 supports[seed] = _support(seen, gains, group[:size])
                 best = seed if best < 0 or supports[seed] > supports[best] else best
         if best < 0:
-            return found[:total]
+            return total
         _pose_of(seen[best], stored[best], pose)
         for slack in (0.3, 0.15):
             size = _group(seen, stored, is_free, best, pose, slack, group)
             radius = _refit(seen, stored, gains, group[:size], found[total])
-            pose[:] = found[total, :6]
+            for column in range(6):
+                pose[column] = found[total, column]
         found[total, RADIUS], found[total, SUPPORT] = radius, _support(seen, gains, group[:size])
         found[total, ZOOM] = zoom_of(pose[0], pose[1], pose[3], pose[4])
-        is_free[group[:size]] = False
-    return found
+        for pair in group[:size]:
+            is_free[pair] = False
+    return len(found)
 
 
-@kernel
+@brief
 def zoom_of(a: float, b: float, c: float, d: float) -> float:
     """The mean enlargement by the matrix [[a, b], [c, d]], or 0 if no view could give it."""
     area = abs(a * d - b * c)

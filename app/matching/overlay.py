@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.matching import alignment as align
+import app.matching.alignment as align
 from app.matching.agreement import CHANCE_STRIDE, Tally, missing, tally, weights
-from app.matching.contours import Contours
-from app.matching.edges import bounds
+from app.matching.contours import EVERY_POINT, Octave
+from app.matching.edges import X, Y, bounds
 from app.matching.poses import distortion_of, inverse
-from app.matching.score import Traits
-from app.shapes.edge_maps import nearest_edge_maps
+from app.matching.score import NO_TRAITS, Traits
+from app.shapes.edge_maps import Maps, nearest_edge_maps
+from app.shapes.kernel import helper, inner, int64
 
-EVERY_POINT = 1 << 22
 MAX_DISTORTION = 2.2  # no view is more slanted; a pose that is has collapsed onto a line
-_IN_PLACE = 0.0, 0.0
-_IDENTITY = np.eye(3)
+AGREEING_GAP_PX = 3**0.5
+_ONE_LEVEL = _EACH_POINT = int64(1)
 
 
 class Overlay(NamedTuple):
@@ -27,91 +27,93 @@ class Overlay(NamedTuple):
     inverted: bool
 
 
-class _Side(NamedTuple):
-    """One page's edges within the overlap, in the pixels of the query's octave."""
-
-    edges: np.ndarray
-    weight: np.ndarray
-    whole: float  # the weight of all its edges, overlap or not
-
-    def against(
-        self, other: np.ndarray, maps: tuple[np.ndarray, np.ndarray]
-    ) -> tuple[Tally, np.ndarray]:
-        gaps = align.gaps(self.edges, other, *maps, _IN_PLACE, 1)
-        astray = align.gaps(self.edges, other, *maps, align.ASTRAY, CHANCE_STRIDE)
-        return Tally(*tally(self.edges, self.weight, gaps, astray, bounds(self.edges))), gaps
-
-    def explained(self, counted: Tally, among: float) -> float:
-        chance = 0.6 * counted.chance
-        return max(counted.loose - chance, 0) / (max(among, counted.total) - chance + 10)
-
-
+@inner
 def overlay(
-    query: Contours, stored: Contours, pose: np.ndarray, octaves: tuple[int, int], model: int
-) -> Overlay | None:
-    """None if the pose leaves next to nothing in common."""
-    seen_octave, kept_octave = octaves
-    seen, seen_maps = query.edges(seen_octave), query.maps(seen_octave)
-    pose = align.between_octaves(pose, *octaves)
-    moved = align.carry(stored.edges(kept_octave), pose, query.box(seen_octave), EVERY_POINT)
-    covered = align.within(seen, inverse(pose), stored.box(kept_octave), EVERY_POINT)
+    query: Octave, query_maps: Maps, stored: Octave, pose: np.ndarray, model: int
+) -> Overlay:
+    """It has no agreeing point if the pose leaves next to nothing in common."""
+    nothing = Overlay(pose, NO_TRAITS, np.empty((0, 2), np.float32), 0.0, 0.0, False)
+    pose = align.between_octaves(pose, query.number, stored.number)
+    moved = align.carry(stored.edges, pose, query.box, EVERY_POINT)
+    covered = align.within(query.edges, inverse(pose), stored.box, EVERY_POINT)
     if min(len(moved), len(covered)) < align.MIN_POINTS:
-        return None
+        return nothing
     left, top, right, bottom = extent = bounds(moved)
     centre, side = ((left + right) / 2, (top + bottom) / 2), max(right - left, bottom - top, 1.0)
-    moved_maps = nearest_edge_maps(moved, extent, 1)
+    moved_maps = nearest_edge_maps(moved, extent, _ONE_LEVEL)
     if len(covered) < 0.8 * len(moved):  # clutter drags a fit: the cleaner side has the last word
-        sample = align.within(covered, _IDENTITY, extent, align.FINE_FIT_POINTS)
-        motion = align.grow(sample, moved, *moved_maps, centre, side, 3.4, 5, model)
+        sample = align.within(covered, np.eye(3), extent, align.FINE_FIT_POINTS)
+        motion = align.grow(sample, moved, moved_maps, centre, side, 3.4, int64(5), model)
         back = inverse(motion)
         pose = align.compose(back, pose)
         align.move(moved, back)
-        moved_maps = nearest_edge_maps(moved, extent, 1)
+        moved_maps = nearest_edge_maps(moved, extent, _ONE_LEVEL)
     distortion, handedness = distortion_of(pose, centre, side)
     if not distortion < MAX_DISTORTION:
-        return None
-    image = _Side(moved, weights(moved), stored.weight(kept_octave))
-    asked = _Side(covered, weights(covered), query.weight(seen_octave))
-    rigid = image.against(seen, seen_maps)[0], asked.against(moved, moved_maps)[0]
-    bending = align.bend(moved, seen, *seen_maps, extent)
-    image_bent, image_gaps = image.against(seen, seen_maps)
-    asked_bent, gaps = asked.against(moved, nearest_edge_maps(moved, extent, 1))
-    agreeing = covered[(gaps[0] < 3) & (np.abs(gaps[1]) > 0.5), :2] * 2**seen_octave
+        return nothing
+
+    moved_weight, covered_weight = weights(moved), weights(covered)
+    image, _ = _against(moved, moved_weight, query.edges, query_maps)
+    asked, _ = _against(covered, covered_weight, moved, moved_maps)
+    bending = align.bend(moved, query.edges, query_maps, extent)
+    image_bent, image_gaps = _against(moved, moved_weight, query.edges, query_maps)
+    moved_maps = nearest_edge_maps(moved, extent, _ONE_LEVEL)
+    asked_bent, gaps = _against(covered, covered_weight, moved, moved_maps)
+    agreeing = _agreeing(covered, gaps, query.number)
     if len(agreeing) < align.MIN_POINTS:
-        return None
-    conflict = np.minimum(
-        missing(moved, image.weight, image_gaps, extent),
-        missing(covered, asked.weight, gaps, extent),
-    )
-    sides = list(zip((image, asked), rigid, strict=True))
-    in_view = max(counted.total / own.whole for own, counted in sides)
-    clutter = sorted(counted.broken / (counted.total + 1) for counted in rigid)
-    image_explained, query_explained = (
-        image.explained(image_bent, image.whole),
-        asked.explained(asked_bent, asked.whole),
-    )
+        return nothing
+    only_stored = missing(moved, moved_weight, image_gaps, extent)
+    only_asked = missing(covered, covered_weight, gaps, extent)
+    conflict = 0.0
+    for patch in range(len(only_stored)):
+        conflict += min(only_stored[patch], only_asked[patch])
+
+    in_view = max(image.total / stored.weight, asked.total / query.weight)
+    clutter = image.broken / (image.total + 1), asked.broken / (asked.total + 1)
+    image_explained = _explained(image_bent, stored.weight)
+    query_explained = _explained(asked_bent, query.weight)
     # A photo keeps only its strongest lines, and a crop of it keeps more: between two photos,
     # it is enough that the lines of the overlap agree.
-    texture = (
-        0.8
-        * in_view
-        * min(1, 2 * clutter[0])
-        * max(own.explained(counted, 0) for own, counted in sides)
-    )
+    in_overlap = max(_explained(image, 0.0), _explained(asked, 0.0))
+    texture = 0.8 * in_view * min(1, 2 * min(clutter)) * in_overlap
     traits = Traits(
-        precise=max(0, min(counted.close - 0.15 * counted.chance for counted in rigid)),
-        explained=max(texture, *(own.explained(counted, own.whole) for own, counted in sides)),
-        spread=max(counted.spread for counted in rigid),
+        precise=max(0, min(image.close - 0.15 * image.chance, asked.close - 0.15 * asked.chance)),
+        explained=max(texture, _explained(image, stored.weight), _explained(asked, query.weight)),
+        spread=max(image.spread, asked.spread),
         in_view=min(1, in_view),
-        one_cluttered=clutter[1],
-        both_cluttered=clutter[0],
+        one_cluttered=max(clutter),
+        both_cluttered=min(clutter),
         distortion=distortion,
         bending=bending,
         both_explained=min(image_explained, query_explained),
-        conflict=float(conflict.sum()) / (min(image_bent.total, asked_bent.total) + 1),
-        polarity=sum(abs(counted.signed) / (counted.loose + 1) for counted in rigid) / 2,
+        conflict=conflict / (min(image_bent.total, asked_bent.total) + 1),
+        polarity=(abs(image.signed) / (image.loose + 1) + abs(asked.signed) / (asked.loose + 1))
+        / 2,
     )
-    # A mirror reverses the way round a curve as well.
-    inverted = rigid[0].signed * handedness < 0
-    pose = align.between_octaves(pose, -seen_octave, -kept_octave)
+    inverted = image.signed * handedness < 0  # a mirror reverses the way round a curve as well
+    pose = align.between_octaves(pose, -query.number, -stored.number)
     return Overlay(pose, traits, agreeing, query_explained, image_explained, inverted)
+
+
+@inner
+def _against(
+    edges: np.ndarray, weight: np.ndarray, other: np.ndarray, maps: Maps
+) -> tuple[Tally, np.ndarray]:
+    gaps = align.gaps(edges, other, maps, align.IN_PLACE, _EACH_POINT)
+    astray = align.gaps(edges, other, maps, align.ASTRAY, CHANCE_STRIDE)
+    return tally(edges, weight, gaps, astray), gaps
+
+
+@helper
+def _explained(counted: Tally, among: float) -> float:
+    chance = 0.6 * counted.chance
+    return max(counted.loose - chance, 0) / (max(among, counted.total) - chance + 10)
+
+
+@inner
+def _agreeing(edges: np.ndarray, gaps: np.ndarray, octave: int) -> np.ndarray:
+    xy, count, unit = np.empty((len(edges), 2), np.float32), 0, 1 << octave
+    for index in range(len(edges)):
+        xy[count, 0], xy[count, 1] = edges[index, X] * unit, edges[index, Y] * unit
+        count += gaps[0, index] < AGREEING_GAP_PX**2 and abs(gaps[1, index]) > 0.5
+    return xy[:count]

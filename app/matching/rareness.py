@@ -12,10 +12,10 @@ import numpy as np
 
 from app.shapes import DESCRIPTOR_SIZE
 from app.shapes.descriptors import NORM
-from app.shapes.kernel import helper, int32, kernel
+from app.shapes.kernel import brief, helper, int32, int64
 
 CELLS = 96
-NOBODY = -1
+NOBODY = int64(-1)
 
 
 class RarenessSample(NamedTuple):
@@ -41,13 +41,6 @@ class RarenessSample(NamedTuple):
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "RarenessSample":
         return cls(*(arrays[name] for name in cls._fields))
 
-    def chance_distances(self, descriptors: np.ndarray, ignored: int = NOBODY) -> np.ndarray:
-        """The squared distance, the norm being 1, to the second nearest page.
-
-        The nearest may be the very page that the query is looking for.
-        """
-        return _second_nearest(descriptors, *self, ignored) / NORM**2
-
 
 @helper
 def _squared_distance(one: np.ndarray, row: int, other: np.ndarray, other_row: int) -> int:
@@ -58,15 +51,13 @@ def _squared_distance(one: np.ndarray, row: int, other: np.ndarray, other_row: i
     return total
 
 
-@kernel
-def _second_nearest(
-    asked: np.ndarray,
-    centres: np.ndarray,
-    starts: np.ndarray,
-    sample: np.ndarray,
-    owners: np.ndarray,
-    ignored: int,
-) -> np.ndarray:
+@brief
+def chance_distances(asked: np.ndarray, rareness: RarenessSample, ignored: int) -> np.ndarray:
+    """The squared distance, the norm being 1, to the second nearest page.
+
+    The nearest may be the very page that the query is looking for.
+    """
+    centres, starts, sample, owners = rareness
     found = np.empty(len(asked))
     for row in range(len(asked)):
         cell, least = 0, 1 << 30
@@ -86,5 +77,5 @@ def _second_nearest(
                 first, second, owner = distance, first, owners[index]
             else:
                 second = distance
-        found[row] = second
+        found[row] = second / NORM**2
     return found

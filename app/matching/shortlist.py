@@ -16,8 +16,8 @@ from app.matching.evidence import FLOOR
 from app.matching.records import Corpus, LookAlike
 from app.shapes import Shapes, Window
 from app.shapes.descriptors import EVEN, MIRROR, NORM
-from app.shapes.kernel import kernel
-from app.shapes.sharing import side_by_side
+from app.shapes.kernel import inner, kernel
+from app.shapes.sharing import shared_map
 
 UNSURE_FLIP = 14  # an element whose flip hangs on less than this is asked both ways
 SAVING_UNIT = 10.0
@@ -44,8 +44,8 @@ class Shortlist(NamedTuple):
 
     def ranking(self) -> Iterator[LookAlike]:
         """Dissimilarity is 1 for a page that saves nothing, and falls towards 0."""
-        for page, saving in zip(self.pages.tolist(), self.savings.tolist(), strict=True):
-            yield LookAlike(page, math.exp(-saving / SAVING_UNIT))
+        for page, saving in zip(self.pages, self.savings, strict=True):
+            yield LookAlike(int(page), math.exp(-saving / SAVING_UNIT))
 
     def batches(
         self,
@@ -56,7 +56,7 @@ class Shortlist(NamedTuple):
     ) -> Iterator[list[Votes]]:
         """The pages not yet done, loaded a batch at a time."""
         waiting = (
-            (rank, page) for rank, page in enumerate(self.pages.tolist()) if page not in done
+            (rank, page) for rank, page in enumerate(map(int, self.pages)) if page not in done
         )
         while batch := list(islice(waiting, size)):
             loaded = corpus.shapes([page for _, page in batch])
@@ -92,9 +92,8 @@ def shortlist(query: Shapes, corpus: Corpus, neighbours: int) -> Shortlist:
     asked = np.concatenate([query.descriptors, query.descriptors[unsure] * MIRROR])
     elements = np.concatenate([np.arange(len(query)), unsure])
     half = (len(asked) + 1) // 2
-    halves = side_by_side(
-        lambda: corpus.neighbours(asked[:half], neighbours),
-        lambda: corpus.neighbours(asked[-half:], neighbours),
+    halves = shared_map(
+        lambda own: corpus.neighbours(own, neighbours), [asked[:half], asked[-half:]]
     )
     distances, pages, rows = (
         np.concatenate([head[: len(asked) - half], tail])
@@ -141,7 +140,7 @@ def _reconstruct(
     starts = np.cumsum(counts[: page_count + 1])
     filled = starts.copy()
     grouped = np.empty(starts[-1], np.int64)
-    for pair in range(asked * k):
+    for pair in _roughly_falling(gains):
         if slots[pair] >= 0:
             grouped[filled[slots[pair]]] = pair
             filled[slots[pair]] += 1
@@ -149,9 +148,7 @@ def _reconstruct(
     query_used, stored_used = np.full(element_count, -1), np.full(rows.max() + 2, -1)
     for slot in range(page_count):
         own = grouped[starts[slot] : starts[slot + 1]]
-        if len(own) > 16:
-            own[:] = own[np.argsort(-gains[own])]
-        for placed in range(1, len(own)):  # most pages have a pair or two
+        for placed in range(1, len(own)):
             while placed and gains[own[placed]] > gains[own[placed - 1]]:
                 own[placed], own[placed - 1] = own[placed - 1], own[placed]
                 placed -= 1
@@ -173,3 +170,20 @@ def _reconstruct(
             total += 1
         new_starts[rank + 1] = total
     return keys[order], savings[order], new_starts, pairs, pair_gains
+
+
+@inner
+def _roughly_falling(gains: np.ndarray) -> np.ndarray:
+    """A counting sort, with as many buckets as gains. It leaves an insertion sort little to do."""
+    count, highest = len(gains), 1e-9
+    for gain in gains:
+        highest = max(highest, gain)
+    buckets, starts = np.empty(count, np.int64), np.zeros(count + 2, np.int64)
+    for pair in range(count):
+        buckets[pair] = count - int(gains[pair] / highest * count)
+        starts[buckets[pair] + 1] += 1
+    starts, order = np.cumsum(starts), np.empty(count, np.int64)
+    for pair in range(count):
+        order[starts[buckets[pair]]] = pair
+        starts[buckets[pair]] += 1
+    return order

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.shapes.kernel import kernel
+from app.shapes.kernel import helper, kernel
 from app.shapes.record import STEPS_PER_PX, Shapes
 
 POINTS_PER_PIECE = 9
@@ -150,10 +150,10 @@ def _invert(
     out[0, 2], out[1, 2] = (y * vx - x * vy) * inverse, (x * uy - y * ux) * inverse
 
 
-@kernel
-def _coordinate(line: np.ndarray, index: int, to_frame: np.ndarray, axis: int) -> float:
+@helper
+def _coordinate(line: np.ndarray, index: int, axis: np.ndarray) -> float:
     x, y = line[index, 0], line[index, 1]
-    return to_frame[axis, 0] * x + to_frame[axis, 1] * y + to_frame[axis, 2]
+    return axis[0] * x + axis[1] * y + axis[2]
 
 
 @kernel
@@ -166,8 +166,8 @@ def _axis_crossing(
         for first in (middle - 1 - offset, middle + offset):
             if closed or 0 <= first < count - 1:
                 one, other = first % count, (first + 1) % count
-                is_left = _coordinate(line, one, to_frame, 0) < 0
-                if is_left != (_coordinate(line, other, to_frame, 0) < 0):
+                is_left = _coordinate(line, one, to_frame[0]) < 0
+                if is_left != (_coordinate(line, other, to_frame[0]) < 0):
                     return (one, other) if is_left else (other, one)
     return middle, middle
 
@@ -188,16 +188,16 @@ def _follow(
     """
     count = len(line)
     step = 1 if index == (behind + 1) % count else -1
-    x, y = _coordinate(line, behind, to_frame, 0), _coordinate(line, behind, to_frame, 1)
-    share = x / (x - _coordinate(line, index, to_frame, 0))
-    y += share * (_coordinate(line, index, to_frame, 1) - y)
+    x, y = _coordinate(line, behind, to_frame[0]), _coordinate(line, behind, to_frame[1])
+    share = x / (x - _coordinate(line, index, to_frame[0]))
+    y += share * (_coordinate(line, index, to_frame[1]) - y)
     trail[0, 0], trail[0, 1], trail[0, 2] = 0.0, y, 0.0
     length = 0.0
     for row in range(1, count + 2):
         if row > count:
             x, y = trail[0, 0], trail[0, 1]
         else:
-            x, y = _coordinate(line, index, to_frame, 0), _coordinate(line, index, to_frame, 1)
+            x, y = _coordinate(line, index, to_frame[0]), _coordinate(line, index, to_frame[1])
         length += math.sqrt((x - trail[row - 1, 0]) ** 2 + (y - trail[row - 1, 1]) ** 2)
         trail[row, 0], trail[row, 1], trail[row, 2] = x, y, length
         index += step

@@ -14,6 +14,8 @@ POINT_MASK = (1 << POINT_BITS) - 1
 EMPTY = np.iinfo(np.int32).max
 _PHASES = 4  # places within a cell that are told apart
 
+Maps = tuple[np.ndarray, np.ndarray]  # cells and layout
+
 
 def _squared_distances() -> np.ndarray:
     """[phase y, phase x, row, column] to the 8x8 cells around a point, above the index's bits."""
@@ -28,7 +30,7 @@ _DISTANCES = _squared_distances()
 @kernel
 def nearest_edge_maps(
     edges: np.ndarray, box: tuple[float, float, float, float], levels: int
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Maps:
     """Maps over `box` = (left, top, right, bottom), one a level, laid end to end.
 
     Returns the cells, and for each level: its first cell, columns, rows, cells a pixel, and the

@@ -22,13 +22,14 @@ MAP_LEVELS = 4
 SIDE_PX = 1.8  # from a line to where its two colours are read
 FOREIGN_WEIGHT = 0.15  # of an edge that has the element's ink on neither side
 INK_TOLERANCE = 0.5  # of the step across the element's own line
+LEFT, RIGHT = 5, 8  # in an edge's row, the first of the colour on each side
 TANGENTS = np.stack(
     [np.cos(np.arange(256) * np.pi / 128), np.sin(np.arange(256) * np.pi / 128)], axis=1
 ).astype(np.float32)
 
 
 class EdgeField(NamedTuple):
-    edges: np.ndarray  # x, y, tangent, contrast, unused, then three planes' values on each side
+    edges: np.ndarray  # x, y, tangent, contrast, then three planes' values on each side
     cells: np.ndarray
     layout: np.ndarray
     inks: np.ndarray
@@ -54,7 +55,7 @@ def _edges(
     The ink is the colour of the more even side, followed by how far the other side is from it.
     """
     depth, height, width = planes.shape
-    edges = np.zeros((len(xy), 12), np.float32)
+    edges = np.zeros((len(xy), RIGHT + 3), np.float32)
     inks = np.zeros((len(starts) - 1, 5), np.float32)
     sums = np.empty((2, 4))
     count = 0
@@ -72,12 +73,12 @@ def _edges(
                 row = min(max(int(y + reach * tx + 0.5), 0), height - 1)
                 for plane in range(depth):
                     value = np.float32(planes[plane, row, column])
-                    edges[count, 6 + 3 * side + plane] = value
+                    edges[count, (RIGHT if side else LEFT) + plane] = value
                     sums[side, plane] += value
                     sums[side, 3] += value * value
             for plane in range(depth):
-                step += (edges[count, 6 + plane] - edges[count, 9 + plane]) ** 2
-            if edges[count, 9] > edges[count, 6]:  # a line of chroma or of ink may run either way
+                step += (edges[count, LEFT + plane] - edges[count, RIGHT + plane]) ** 2
+            if edges[count, RIGHT] > edges[count, LEFT]:  # a line of chroma or ink runs either way
                 angles[index] ^= 128
             count += contrast[index] > 0
         length = starts[line + 1] - starts[line]
@@ -154,14 +155,14 @@ def _read(
                 tangent_x[node], tangent_y[node] = edges[edge, 2], edges[edge, 3]
                 share = min(one, edges[edge, 4] * per_contrast)
                 left = (
-                    (edges[edge, 6] - ink[0]) ** 2
-                    + (edges[edge, 7] - ink[1]) ** 2
-                    + (edges[edge, 8] - ink[2]) ** 2
+                    (edges[edge, LEFT] - ink[0]) ** 2
+                    + (edges[edge, LEFT + 1] - ink[1]) ** 2
+                    + (edges[edge, LEFT + 2] - ink[2]) ** 2
                 )
                 right = (
-                    (edges[edge, 9] - ink[0]) ** 2
-                    + (edges[edge, 10] - ink[1]) ** 2
-                    + (edges[edge, 11] - ink[2]) ** 2
+                    (edges[edge, RIGHT] - ink[0]) ** 2
+                    + (edges[edge, RIGHT + 1] - ink[1]) ** 2
+                    + (edges[edge, RIGHT + 2] - ink[2]) ** 2
                 )
                 share *= min(
                     one,

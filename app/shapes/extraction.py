@@ -1,5 +1,6 @@
 """From pixels to `Shapes`."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,12 @@ from app.shapes import descriptors
 from app.shapes.edge_potential import read_potential
 from app.shapes.figure import describe_figure
 from app.shapes.frames import KIND, LINE, MIDDLE
-from app.shapes.kernel import kernel
+from app.shapes.kernel import brief
 from app.shapes.layers import budgeted_area, find_layers
 from app.shapes.pyramid import octaves
 from app.shapes.record import MAX_QUERY_ELEMENTS, STEPS_PER_PX, Shapes, Window
 from app.shapes.selection import select
+from app.shapes.sharing import run_all
 
 PIXELS_PER_ELEMENT = 450
 MIN_ELEMENTS = 250
@@ -78,13 +80,14 @@ def find_elements(pixels: np.ndarray, as_query: bool = False) -> Elements:
             points,
         )
         octave_starts[layer.octave + 1] = filled[2]
-    potential = np.concatenate(
-        [read_potential(layer.field, own) for layer, own in zip(layers, chosen, strict=True)]
-    )
+    readings = [
+        partial(read_potential, a.field, own) for a, own in zip(layers, chosen, strict=True)
+    ]
+    potential = np.concatenate(run_all(readings, shared=as_query))
     return Elements((width, height), frames, anchors, lines, octave_starts, points, potential)
 
 
-@kernel
+@brief
 def _pack(
     octave: int,
     xy: np.ndarray,

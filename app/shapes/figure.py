@@ -11,7 +11,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from app.shapes.kernel import kernel
+from app.shapes.kernel import brief, kernel
 from app.shapes.record import FIGURE_SIZE, FIGURE_VECTOR_SIZE, STEPS_PER_PX
 
 PIECES = 48
@@ -54,7 +54,7 @@ def _tables() -> tuple[np.ndarray, np.ndarray]:
         return tables["to_piece"].astype(np.float32), tables["to_vector"].astype(np.float32)
 
 
-@kernel
+@brief
 def _to_bytes(rows: np.ndarray, offset: np.ndarray) -> np.ndarray:
     scaled = np.empty(rows.shape, np.int8)
     for row in range(len(rows)):

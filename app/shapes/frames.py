@@ -12,11 +12,11 @@ import math
 
 import numpy as np
 
-from app.shapes.kernel import helper, kernel
+from app.shapes.kernel import helper, inner, int64, kernel
 from app.shapes.level_lines import LevelLines
 
 LINE, MIDDLE, KIND, CONTRAST, COLUMNS = 6, 7, 8, 9, 10  # MIDDLE: the point that centres the code
-BITANGENT, FLAT_PART, INFLEXION, POCKET, WHOLE_AFFINE, WHOLE_SIMILAR = range(6)
+BITANGENT, FLAT_PART, INFLEXION, POCKET, WHOLE_AFFINE, WHOLE_SIMILAR = map(int64, range(6))
 
 INFLEXION_TURN = 0.3  # rad that the tangent must turn back; less is pixel noise
 FLAT_TURN = 0.22  # rad within which the tangents of a flat part stay
@@ -53,7 +53,7 @@ def _frames(
     # A closed curve is laid out three times, so that walks from the middle copy need no wrap.
     unrolled = np.empty((3 * len(xy), 3))
     turns = np.empty(3 * len(xy), np.int64)
-    total = 0
+    total = int64(0)
     for line in range(len(closed)):
         start, count = starts[line], starts[line + 1] - starts[line]
         curve = unrolled[: 3 * count if closed[line] else count]
@@ -162,7 +162,10 @@ def _muse_frame(
     total: int,
 ) -> int:
     """The frame R1R2 of the line of unit direction (dx, dy) that touches at `back` and `front`."""
-    first, last = _reach(curve, back, -1, dx, dy, limit), _reach(curve, front, 1, dx, dy, limit)
+    first, last = (
+        _reach(curve, back, int64(-1), dx, dy, limit),
+        _reach(curve, front, int64(1), dx, dy, limit),
+    )
     if first < 0 or last < 0:
         return total
     x, y = (curve[back, 0] + curve[front, 0]) / 2, (curve[back, 1] + curve[front, 1]) / 2
@@ -181,7 +184,7 @@ def _muse_frame(
     return _put(frames, total, x, y, dx * width, dy * width, vx, vy, middle, kind)
 
 
-@kernel
+@inner
 def _tangent_frames(
     curve: np.ndarray,
     inflexions: np.ndarray,
@@ -363,7 +366,7 @@ def _affine_frame(
     return _put(frames, total, x, y, along * dx, along * dy, vx, vy, middle, kind)
 
 
-@kernel
+@inner
 def _whole_frames(curve: np.ndarray, count: int, frames: np.ndarray, total: int) -> int:
     """Frames at a closed curve's centroid, with y towards its farthest points."""
     moments = region_moments(curve[:count])

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.shapes.edge_maps import EMPTY, POINT_MASK
 from app.shapes.edge_potential import TANGENTS
-from app.shapes.kernel import helper, kernel
+from app.shapes.kernel import brief, helper, kernel
 
 MOST_INKS = 3
 INK_RANGE = 60.0  # colours this far from the ink are plainly not it
@@ -118,7 +118,7 @@ def ink_plane(planes: np.ndarray, ink: np.ndarray) -> np.ndarray:
     return distance
 
 
-@kernel
+@brief
 def measure_contrast(planes: np.ndarray, xy: np.ndarray, contrast: np.ndarray) -> None:
     """Replace the ink plane's contrast, which is stretched, by the picture's own."""
     depth, height, width = planes.shape
@@ -137,7 +137,7 @@ def measure_contrast(planes: np.ndarray, xy: np.ndarray, contrast: np.ndarray) -
             contrast[index] = min(255, 1 + int(0.6 * math.sqrt(squares)))
 
 
-@kernel
+@brief
 def new_edges(
     xy: np.ndarray,
     contrast: np.ndarray,

@@ -1,5 +1,6 @@
 """The sets of lines in which elements are read: one for each octave, and one for each flat ink."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from app.shapes import inks
 from app.shapes.edge_potential import EdgeField, edge_field
 from app.shapes.frames import find_frames
 from app.shapes.level_lines import LevelLines, meaningful_boundaries
-from app.shapes.sharing import one_by_one, side_by_side
+from app.shapes.sharing import run_all
 from app.shapes.smoothing import smooth
 
 PIXELS_PER_CROSSING = 8  # a layer's budget of line grows with its area
@@ -33,7 +34,6 @@ class Layer(NamedTuple):
 
 def find_layers(pyramid: list[np.ndarray], as_query: bool) -> list[Layer]:
     """In order of octave. Someone waits for a query, so a second core helps with it."""
-    both = side_by_side if as_query else one_by_one
     finest = pyramid[0]
 
     def coarser() -> list[Layer]:
@@ -43,10 +43,14 @@ def find_layers(pyramid: list[np.ndarray], as_query: bool) -> list[Layer]:
             if octave
         ]
 
-    lines, layers = both(lambda: _lines(finest, as_query), coarser)
-    main, inked = both(
-        lambda: _layer(0, finest, lines), lambda: _ink_layers(finest, lines, as_query)
-    )
+    def lines_and_inks() -> tuple[LevelLines, np.ndarray]:
+        lines = _lines(finest, as_query)
+        is_print = inks.closed_share(lines.contrast, lines.starts, lines.closed) > CLOSED_SHARE
+        return lines, np.zeros(0) if is_print else inks.flat_inks(finest, lines.xy, lines.contrast)
+
+    (lines, colours), layers = run_all([lines_and_inks, coarser], shared=as_query)
+    tasks = [partial(_ink_layer, finest, ink, as_query) for ink in colours]
+    main, *inked = run_all([partial(_layer, 0, finest, lines), *tasks], shared=as_query)
     for index, layer in enumerate(inked):
         contrast = inks.new_edges(layer.lines.xy, layer.contrast, layer.angles, *main.field[:3])
         inked[index] = layer._replace(is_ink=True, contrast=contrast)
@@ -66,20 +70,11 @@ def _lines(planes: np.ndarray, as_query: bool) -> LevelLines:
     return smooth(meaningful_boundaries(planes, _budget(planes, as_query)))
 
 
-def _ink_layers(planes: np.ndarray, main_lines: LevelLines, as_query: bool) -> list[Layer]:
-    if inks.closed_share(main_lines.contrast, main_lines.starts, main_lines.closed) > CLOSED_SHARE:
-        return []
-    layers = []
-    for ink in inks.flat_inks(planes, main_lines.xy, main_lines.contrast):
-        distances = inks.ink_plane(planes, ink)
-        lines = smooth(
-            meaningful_boundaries(
-                distances, int(INK_SHARE * _budget(planes, as_query)), MIN_INK_CONTRAST
-            )
-        )
-        inks.measure_contrast(planes, lines.xy, lines.contrast)
-        layers.append(_layer(0, planes, lines))
-    return layers
+def _ink_layer(planes: np.ndarray, ink: np.ndarray, as_query: bool) -> Layer:
+    distances, budget = inks.ink_plane(planes, ink), int(INK_SHARE * _budget(planes, as_query))
+    lines = smooth(meaningful_boundaries(distances, budget, MIN_INK_CONTRAST))
+    inks.measure_contrast(planes, lines.xy, lines.contrast)
+    return _layer(0, planes, lines)
 
 
 def _layer(octave: int, planes: np.ndarray, lines: LevelLines) -> Layer:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.shapes.kernel import helper, int32, int64, kernel
+from app.shapes.kernel import brief, helper, int32, int64, kernel
 
 SEED_STRIDE_PX = 4  # rows and columns between two scans for peaks
 MIN_CONTRAST = 5  # grey levels a pixel; below it lie sensor noise and JPEG ringing
@@ -23,8 +23,8 @@ MIN_NEW_CROSSINGS = 8
 CHROMA_WEIGHT = 2.0  # chroma is saved at half the resolution, which halves its slopes
 # JPEG rings around an edge, most in chroma: a peak must reach this share of the best nearby.
 MASKING = 0.3, 0.35
-MASK_PX = 4
-FAR_MASK_PX = 12  # half the share holds this far
+MASK_PX = int64(4)
+FAR_MASK_PX = int64(12)  # half the share holds this far
 
 _EVERY_DIRECTION = 15
 _EVERY_FOURTH_BYTE = np.uint64(0xFF000000FF)
@@ -47,7 +47,7 @@ def meaningful_boundaries(
     return LevelLines(*_boundaries(planes, peaks, gradient_tail(planes), max_points))
 
 
-@kernel
+@brief
 def gradient_tail(planes: np.ndarray) -> np.ndarray:
     """H[plane, μ]: the share of cells whose 2x2 gradient is μ or more."""
     count, height, width = planes.shape
@@ -99,7 +99,7 @@ def _gradient_peaks(planes: np.ndarray, min_contrast: int) -> np.ndarray:
                 if vertical:
                     _peak_steps(pixels, row - width, width, width, least, steps)
                 else:
-                    _peak_steps(pixels, row, 1, width - 3, least, steps)
+                    _peak_steps(pixels, row, int64(1), width - 3, least, steps)
                 for word in range(len(words)):
                     hits = words[word] & (_EVERY_FOURTH_BYTE if vertical else ~np.uint64(0))
                     x = 8 * word
@@ -263,7 +263,9 @@ def _boundaries(
             x, y, step_x, step_y = x + step_x, y + step_y, -step_x, -step_y
         weak = max(WEAK_SHARE * strength, 0.6 * MIN_CONTRAST)
         first = longest + 1
-        count, is_closed = trace(u, known, x, y, step_x, step_y, level, 1, weak, line[first:])
+        count, is_closed = trace(
+            u, known, x, y, step_x, step_y, level, int64(1), weak, line[first:]
+        )
         end = first + count
         if not is_closed:
             count, _ = trace(
@@ -274,7 +276,7 @@ def _boundaries(
                 -step_x,
                 -step_y,
                 level,
-                -1,
+                int64(-1),
                 weak,
                 backward,
             )

@@ -2,16 +2,17 @@
 
 import math
 
+import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from app.matching import alignment as align
-from app.matching import hypotheses
 from app.matching.agreement import CHANCE_STRIDE, LOOSE_PX, Tally, tally, weights
-from app.matching.contours import MAP_LEVELS, Contours
+from app.matching.contours import EVERY_POINT, MAP_LEVELS, contours_of, query_of, unpacked
 from app.matching.edges import COLUMNS, CONTRAST, IS_BROKEN, TURN, bounds
 from app.matching.poses import distortion_of, inverse, nearest_similarity
+from app.matching.verification import first_fit
 from app.shapes.edge_maps import nearest_edge_maps
 from app.synthetic.marks import turn
 from tests.matching.sightings import carried, placement
@@ -20,7 +21,6 @@ from tests.shapes.drawn_lines import shapes_of
 
 BOX = 0.0, 0.0, 400.0, 400.0
 CENTRE = 200.0, 200.0
-EVERY_POINT = 1 << 22
 FIGURE = [blob(), circle(20, (215, 185)), np.array([[160, 190], [185, 200], [165, 225]])]
 
 
@@ -45,7 +45,7 @@ def edges_along(*curves):
 
 def target(*curves):
     edges = edges_along(*curves)
-    return edges, *nearest_edge_maps(edges, BOX, MAP_LEVELS)
+    return edges, nearest_edge_maps(edges, BOX, MAP_LEVELS)
 
 
 def figure_under(pose):
@@ -57,7 +57,7 @@ def worst_px(pose, expected):
 
 
 def test_stored_disc_unpacks_to_its_tangents_and_curvature():
-    edges = Contours(shapes_of(disc_image(40, 20, 230, side=300))).edges(0)
+    edges = unpacked(contours_of(shapes_of(disc_image(40, 20, 230, side=300))), 0).edges
     outward = (edges[:, :2] - 150) / 40
     assert_allclose(np.linalg.norm(outward, axis=1), 1, atol=0.02)
     assert_allclose(edges[:, 2:4], outward[:, ::-1] * [-1, 1], atol=0.08)
@@ -131,7 +131,7 @@ def test_nearest_similarity_drops_stretch_and_perspective(handedness):
     (a, b), (c, d) = 2 * turn(0.7) * [1, handedness]
     similar = np.array([[a, b, 0], [c, d, 0], [0, 0, 1]])
     pose = about_centre(similar @ [[1.2, 0.1, 0], [0.1, 0.8, 0], [3e-4, 1e-4, 1]])
-    assert_allclose(nearest_similarity(pose, np.array(CENTRE)), about_centre(similar), atol=1e-9)
+    assert_allclose(nearest_similarity(pose, CENTRE), about_centre(similar), atol=1e-9)
 
 
 def test_grow_stays_put_with_nothing_to_hold_on_to():
@@ -141,11 +141,14 @@ def test_grow_stays_put_with_nothing_to_hold_on_to():
 
 
 def test_first_fit_corrects_a_rough_pose_and_tells_it_from_a_wrong_one():
+    def drawn(curves):
+        picture = np.full((400, 400), 255, np.uint8)
+        cv2.fillPoly(picture, [np.int32(16 * xy) for xy in curves], 0, cv2.LINE_AA, shift=4)
+        return shapes_of(picture)
+
     def fitted(rough):
-        hypothesis = np.zeros(hypotheses.COLUMNS)
-        hypothesis[: hypotheses.RADIUS + 1] = *rough[:2].ravel(), *CENTRE, 60
-        fixed = target(*figure_under(AFFINE))
-        return align.first_fit(edges_along(*FIGURE), hypothesis, *fixed, BOX, (0, 0))
+        query, stored = query_of(drawn(figure_under(AFFINE))), contours_of(drawn(FIGURE))
+        return first_fit(query, stored, rough, CENTRE, 60.0, 1.0)
 
     pose, share = fitted(np.eye(3))
     assert worst_px(pose, AFFINE) < 1
@@ -188,7 +191,7 @@ def tallied(edges, fixed):
     weight = np.ones(len(edges), np.float32)
     here = align.gaps(edges, *fixed, (0.0, 0.0), 1)
     astray = align.gaps(edges, *fixed, align.ASTRAY, CHANCE_STRIDE)
-    counted = Tally(*tally(edges, weight, here, astray, bounds(edges)))
+    counted = tally(edges, weight, here, astray)
     assert counted.total == len(edges)
     return Tally(*(np.array(counted[:-1]) / counted.total), counted.spread)
 

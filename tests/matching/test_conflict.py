@@ -28,10 +28,12 @@ def test_only_clean_exact_pairs_are_contradicted():
 def test_jacobian_is_the_finite_difference():
     pose = np.array([[1.1, 0.2, 5], [-0.3, 0.9, 7], [1e-3, -5e-4, 1]])
     here, *steps = carried(np.array([40.0, 30]) + 1e-5 * np.eye(3, 2, -1), pose)
-    assert jacobian(pose, here) == pytest.approx((np.array(steps) - here).T / 1e-5, abs=1e-5)
+    assert np.reshape(jacobian(pose, tuple(here)), (2, 2)) == pytest.approx(
+        (np.array(steps) - here).T / 1e-5, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("hand", [1, -1])
 def test_a_similarity_is_its_own_nearest(hand):
     pose = np.array([[1.2, -0.5 * hand, 5], [0.5, 1.2 * hand, 7], [0, 0, 1]])
-    assert nearest_similarity(pose, np.array([20.0, 30])) == pytest.approx(pose)
+    assert nearest_similarity(pose, (20.0, 30.0)) == pytest.approx(pose)

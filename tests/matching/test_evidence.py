@@ -10,7 +10,7 @@ from app.matching import Background, builtin_background
 from app.matching.background import NullTail
 from app.matching.calibration import Probe, calibration, fit_tail, without_copies
 from app.matching.evidence import FLOOR, agreeing_pairs, element_evidence
-from app.matching.rareness import NOBODY
+from app.matching.rareness import NOBODY, chance_distances
 from app.matching.score import Traits, group_score
 from app.shapes.descriptors import MIRROR, NORM
 from tests.matching.sightings import frames_under, random_frames, stored_marks
@@ -76,7 +76,7 @@ def test_chance_distance_is_that_to_the_second_nearest_page_of_the_cell():
     )
     for ignored in (NOBODY, owner):
         expected = [slow_chance_distance(sample, row, ignored) for row in asked.astype(int)]
-        assert_allclose(sample.chance_distances(asked, ignored), expected)
+        assert_allclose(chance_distances(asked, sample, ignored), expected)
 
 
 def test_nfa_is_the_number_of_tests_times_the_exponential_tail():

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 
 from app import synthetic
 from app.matching.evidence import FLOOR
-from app.matching.hypotheses import CENTRE_X, CENTRE_Y, MAX_STRETCH, ZOOM, hypotheses, zoom_of
+from app.matching.hypotheses import MAX_STRETCH, hypotheses, zoom_of
 from app.matching.memory_corpus import MemoryCorpus
 from app.matching.records import Neighbours
-from app.matching.shortlist import MIN_REFERENCE, UNSURE_FLIP, shortlist
+from app.matching.shortlist import MIN_REFERENCE, UNSURE_FLIP, Votes, shortlist
 from app.shapes.descriptors import EVEN, MIRROR, NORM
 from app.synthetic.marks import turn
 from tests.matching.sightings import frames_under, mark, random_frames, stored_marks
@@ -84,7 +84,8 @@ def poses_from(query_frames, stored_frames, flipped=0, mirror=True, most=2):
     count = len(stored_frames)
     pairs = np.column_stack([np.arange(count), np.arange(count), np.full(count, flipped)])
     query_frames.flags.writeable = False
-    return hypotheses(query_frames, stored_frames, pairs, np.ones(count), mirror, most)
+    votes = Votes(0, SimpleNamespace(frames=stored_frames), pairs, np.ones(count))
+    return list(hypotheses(query_frames, [votes], mirror, most))
 
 
 SLANTED = pose_of(0.8 * turn(1.0) * [1, 0.6], [300, 40])
@@ -93,24 +94,23 @@ SLANTED = pose_of(0.8 * turn(1.0) * [1, 0.6], [300, 40])
 def test_one_pair_of_frames_gives_the_whole_affine_map():
     stored = random_frames(1)
     seen = frames_under(stored, SLANTED)
-    (row,) = poses_from(seen, stored)
-    assert_allclose(row[:6].reshape(2, 3), SLANTED[:2], atol=1e-3)
-    assert_allclose(row[[CENTRE_X, CENTRE_Y]], seen[0, :2])
-    assert row[ZOOM] == pytest.approx(0.8 * 0.6**0.5, rel=1e-4)
+    (found,) = poses_from(seen, stored)
+    assert_allclose(found.pose, SLANTED, atol=1e-3)
+    assert_allclose(found.centre, seen[0, :2])
+    assert found.zoom == pytest.approx(0.8 * 0.6**0.5, rel=1e-4)
 
 
 def test_two_groups_among_wrong_pairs_give_two_poses_the_larger_first():
     stored, other = random_frames(40), pose_of(1.5 * turn(-2.0), [1500, 1500])
     seen = random_frames(40, seed=1).copy() + np.float32([3000, 0, 0, 0, 0, 0])
     seen[10:18], seen[24:] = frames_under(stored[10:18], other), frames_under(stored[24:], SLANTED)
-    rows = poses_from(seen, stored)
-    assert_allclose(rows[:, :6].reshape(2, 2, 3), [SLANTED[:2], other[:2]], atol=0.01)
+    assert_allclose([found.pose for found in poses_from(seen, stored)], [SLANTED, other], atol=0.01)
 
 
 def test_flipped_pairs_give_a_mirror_unless_mirrors_are_refused():
     stored, mirror = random_frames(6), SLANTED * [-1, 1, 1]
     seen = frames_under(stored, mirror) * np.float32([1, 1, -1, -1, 1, 1])
-    assert_allclose(poses_from(seen, stored, flipped=1)[0, :6], mirror[:2].ravel(), atol=0.01)
+    assert_allclose(poses_from(seen, stored, flipped=1)[0].pose, mirror, atol=0.01)
     assert len(poses_from(seen, stored, flipped=1, mirror=False)) == 0
 
 
