@@ -32,6 +32,8 @@ JPEG_FLAGS_BY_REDUCTION = {
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
     1: cv2.IMREAD_GRAYSCALE,
 }
+# Some cameras leave out the end marker. OpenCV gives up; Pillow can if no row is missing.
+JPEG_READ_AHEAD = bytes(8)
 MODES_READ_AS_THEY_ARE = {"L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F"}
 
 
@@ -49,32 +51,30 @@ class Raster(DecodedWhole):
         width, height = header.size
         self.page_sizes = [(height, width) if turns_sideways(self._orientation) else header.size]
 
-    def _open(self) -> ImageFile.ImageFile:
+    def _open(self, padding: bytes = b"") -> ImageFile.ImageFile:
         try:
-            return Image.open(io.BytesIO(self._data), formats=[self.format_name])
+            return Image.open(io.BytesIO(self._data + padding), formats=[self.format_name])
         except UnidentifiedImageError:
             raise ValueError("its header cannot be read") from None
 
     def _decode(self, index: int, scale: float) -> np.ndarray:
+        samples = None
         if self.format_name == "PNG":
             samples = decode_png(self._data)
         elif self.format_name == "JPEG" and self._mode != "CMYK":
             samples = self._decode_jpeg(scale)
-        else:
-            image = self._open()
+        if samples is None:
+            image = self._open(JPEG_READ_AHEAD if self.format_name == "JPEG" else b"")
             image.draft(None, (int(image.width * scale) + 1, int(image.height * scale) + 1))
             samples = samples_of(image)
         return upright(to_picture(samples), self._orientation)
 
-    def _decode_jpeg(self, scale: float) -> np.ndarray:
+    def _decode_jpeg(self, scale: float) -> np.ndarray | None:
         reduction = next((n for n in JPEG_FLAGS_BY_REDUCTION if n * scale <= 1), 1)
         flags = JPEG_FLAGS_BY_REDUCTION[reduction] | cv2.IMREAD_IGNORE_ORIENTATION
         if self._mode != "L":
             flags |= cv2.IMREAD_COLOR_RGB
-        samples = cv2.imdecode(np.frombuffer(self._data, np.uint8), flags)
-        if samples is None:
-            raise ValueError("its pixels cannot be read to the end")
-        return samples
+        return cv2.imdecode(np.frombuffer(self._data, np.uint8), flags)
 
 
 def samples_of(image: Image.Image) -> np.ndarray:

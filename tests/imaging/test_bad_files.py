@@ -51,6 +51,15 @@ def test_half_a_file_is_refused(form):
         read_all(data[: len(data) * 2 // 5])
 
 
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}])
+def test_a_jpeg_that_lacks_only_its_end_marker_is_read(options):
+    data = saved(NOISE, "JPEG", **options)
+    np.testing.assert_array_equal(read_all(data[:-2]), read_all(data))
+    for length in range(len(data) - 40):
+        with pytest.raises(UnreadableImage):
+            read_all(data[:length])
+
+
 def test_a_tiff_that_lost_its_last_pages_is_refused():
     page = Image.fromarray(NOISE)
     data = saved(page, "TIFF", save_all=True, append_images=[page] * 3)
