@@ -27,6 +27,8 @@ import cv2
 import httpx
 
 from app import synthetic
+from app.settings import Settings
+from app.storage.files import Files
 
 MEAN_LIFE_S = 0.6
 PAUSE_S = 0.05
@@ -189,10 +191,10 @@ def _keep_rebuilding(processes: Processes, stop: threading.Event) -> None:
             processes.http.post(f"{ROUTE}/search?image_id=first").raise_for_status()
 
 
-def _wait_until(condition: Callable[[], bool]) -> None:
+def _wait_until(condition: Callable[[], bool], failure: str) -> None:
     deadline = time.monotonic() + JOBS_END_WITHIN_S
     while not condition():
-        assert time.monotonic() < deadline, "a job never ended"
+        assert time.monotonic() < deadline, failure
         time.sleep(0.2)
 
 
@@ -202,6 +204,8 @@ def _check_files_and_index(processes: Processes, pictures: list[bytes]) -> None:
     for image in images:
         original = processes.http.get(f"{ROUTE}/images/{image['id']}/file").content
         assert _hash(original) == image["sha256"], f"the file of {image['name']} is damaged"
+    files = Files(Settings())
+    _wait_until(lambda: len(files.keys("originals")) == len(images), "a file has no image")
     for picture in pictures:
         if copies := {image["id"] for image in images if image["sha256"] == _hash(picture)}:
             answer = processes.http.post(f"{ROUTE}/search?limit=1000", files={"file": picture})
@@ -235,7 +239,7 @@ def kill_under_load(count: int, seed: int) -> Counter[str]:
             stop.set()
         for thread in load:
             thread.result()
-    _wait_until(lambda: not processes.active_jobs())
+    _wait_until(lambda: not processes.active_jobs(), "a job never ended")
     for client in clients:
         client.check()
         tally += client.tally

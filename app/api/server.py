@@ -31,6 +31,7 @@ def serve(
     """The caller holds the folder. Ends at SIGINT or SIGTERM, once requests are answered."""
     catalog = Catalog(settings)
     catalog.database.migrate()
+    catalog.uploads.discard_unrecorded(catalog.database)
     context = Context(catalog)
     config = uvicorn.Config(
         create_app(context),

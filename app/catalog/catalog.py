@@ -10,6 +10,7 @@ from app.storage.corpus import Corpora
 from app.storage.database import open_database
 from app.storage.files import Files, delete_discarded
 from app.storage.snapshots import Snapshots
+from app.storage.uploads import Uploads
 
 
 class Catalog:
@@ -17,6 +18,7 @@ class Catalog:
         self.settings = settings
         self.database = open_database(settings)
         self.files = Files(settings)
+        self.uploads = Uploads(settings.data)
         store = neighbours.open_store(settings.milvus_url, settings.milvus_token)
         self.snapshots = Snapshots(self.files, store)
         self.corpora = Corpora(self.database, self.snapshots, settings.memory_mb * MB)

@@ -119,8 +119,11 @@ def add_image(
             if known and (earlier := find_earlier(connection, known.key)):
                 return present(earlier), False
 
-    prepared = prepare(catalog, source, row)
-    with prepared.spool, catalog.database.write() as connection:
+    with (
+        catalog.uploads.noted(collection, row.file),
+        (prepared := prepare(catalog, source, row)).spool,
+        catalog.database.write() as connection,
+    ):
         try:
             with revise(connection, collections.lock_or_create(connection, collection)) as revision:
                 earlier = find_earlier(connection, revision.collection.key)

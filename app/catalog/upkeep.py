@@ -34,15 +34,15 @@ def keep_up(catalog: Catalog) -> bool:
 def start_reextractions(catalog: Catalog) -> None:
     """For each collection with pages that another extractor read."""
     with catalog.database.read() as connection:
-        unread = {
-            c: images.ids_of_unread(connection, c.key) for c in collections.living(connection)
+        outdated = {
+            c: images.ids_of_outdated(connection, c.key) for c in collections.living(connection)
         }
-    for collection in filter(unread.get, unread):
+    for collection in filter(outdated.get, outdated):
         with catalog.database.write() as connection:
             exists = collections.find(connection, collection.name, lock=True)
             if exists and not _has_job(connection, collection, ["reextraction"]):
                 jobs.create(
-                    connection, "reextraction", collection.name, {"ids": unread[collection]}
+                    connection, "reextraction", collection.name, {"ids": outdated[collection]}
                 )
 
 

@@ -6,6 +6,7 @@ from app.shapes.record import (
     DESCRIPTOR_SIZE,
     EXTRACTOR_VERSION,
     FIGURE_VECTOR_SIZE,
+    OLDEST_COMPARABLE_VERSION,
     Shapes,
     Window,
 )
@@ -15,6 +16,7 @@ __all__ = [
     "EXTRACTOR_VERSION",
     "FIGURE_VECTOR_SIZE",
     "MAX_SIDE_PX",
+    "OLDEST_COMPARABLE_VERSION",
     "Shapes",
     "Window",
     "extract",

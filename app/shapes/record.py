@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# Raised by any change to what is extracted. Stored pages are then read again, and are searched
+# meanwhile if they are comparable: the second is raised only with the blob's layout or the tables.
 EXTRACTOR_VERSION = 1
+OLDEST_COMPARABLE_VERSION = 1
 DESCRIPTOR_SIZE = 64
 FIGURE_VECTOR_SIZE = 64
 FIGURE_SIZE = 32
@@ -73,9 +76,9 @@ class Shapes:
     def on_page(self, xy: np.ndarray) -> np.ndarray:
         return xy @ self.to_page[:2, :2] + self.to_page[:2, 2]
 
-    def as_query(self) -> "Shapes":
-        """With no more elements than a query may have."""
-        rows = slice(None, None, -(-len(self) // MAX_QUERY_ELEMENTS) or 1)
+    def as_query(self, most: int = MAX_QUERY_ELEMENTS) -> "Shapes":
+        """With its elements thinned evenly."""
+        rows = slice(None, None, -(-len(self) // most) or 1)
         thinned: dict[str, Any] = {
             name: np.ascontiguousarray(getattr(self, name)[rows]) for name in _BY_ELEMENT
         }

@@ -11,7 +11,8 @@ import numpy as np
 
 from app.limits import MB
 from app.matching import Background, Neighbours, builtin_background
-from app.shapes import EXTRACTOR_VERSION, Shapes
+from app.shapes import EXTRACTOR_VERSION, OLDEST_COMPARABLE_VERSION, Shapes
+from app.shapes.sharing import shared_map
 from app.storage import collections, images
 from app.storage.attributes import Filter
 from app.storage.cache import Cache
@@ -25,6 +26,7 @@ SHAPES_SHARE_OF_MEMORY = 1 / 16  # a miss costs one read; the rest is for indexe
 CACHED_PAGE_ROWS = 10_000
 CACHED_FILTER_BYTES = 8 * MB
 BLOBS_PER_READ = 64
+BLOBS_PER_SHARED_READ = 16
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +139,7 @@ class Corpora:
             return loaded.background
 
     def shapes(self, pages: Sequence[int]) -> dict[int, Shapes]:
-        return self._shapes.fetch([int(page) for page in pages], self._read_shapes)
+        return self._shapes.fetch([int(page) for page in pages], self._read_shapes_side_by_side)
 
     def forget(self, collection_key: int) -> None:
         with self._lock:
@@ -215,6 +217,11 @@ class Corpora:
         indexes.elements.add(descriptors())
         indexes.figures.add(figures)
 
+    def _read_shapes_side_by_side(self, pages: Sequence[int]) -> dict[int, Shapes]:
+        """In a large collection, most of the time is a wait for the disk."""
+        parts = shared_map(self._read_shapes, list(batches(pages, BLOBS_PER_SHARED_READ)))
+        return {page: shapes for part in parts for page, shapes in part.items()}
+
     def _read_shapes(self, pages: Sequence[int]) -> dict[int, Shapes]:
         with self.database.read() as connection:
             blobs = images.shape_blobs(connection, pages)
@@ -238,7 +245,10 @@ class Corpora:
         with self.database.read() as connection:
             row = collections.background(connection, collection.key)
         try:
-            if row is None or row.extractor_version != EXTRACTOR_VERSION:
+            if (
+                row is None
+                or not OLDEST_COMPARABLE_VERSION <= row.extractor_version <= EXTRACTOR_VERSION
+            ):
                 raise ValueError("it is missing, or was learnt with another extractor")
             loaded.background_bytes = len(row.content)
             return row.version, Background.from_bytes(row.content)

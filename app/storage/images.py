@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, literal, select
 
-from app.shapes import EXTRACTOR_VERSION
+from app.shapes import EXTRACTOR_VERSION, OLDEST_COMPARABLE_VERSION
 from app.storage.attributes import Filter, passes
 from app.storage.database import batches, insert_if_missing
 from app.storage.prepared import Prepared
@@ -41,7 +41,7 @@ _ROWS = select(*images.c[ImageRow._fields])
 _IN_COLLECTION = _ROWS.where(images.c.collection_key == bindparam("collection"))
 _NAMED = _IN_COLLECTION.where(images.c.name == bindparam("name"))
 _AMONG_PAGES = pages.c.key.in_(bindparam("keys", expanding=True))
-_READABLE = pages.c.extractor_version == EXTRACTOR_VERSION
+_READABLE = pages.c.extractor_version.between(OLDEST_COMPARABLE_VERSION, EXTRACTOR_VERSION)
 
 _BY_ID = Prepared(_IN_COLLECTION.where(images.c.id == bindparam("id")))
 _BY_CONTENT = Prepared(_NAMED.where(images.c.sha256 == bindparam("sha256")))
@@ -70,6 +70,10 @@ def newest_named(connection: Connection, collection: int, name: str, until: int)
     # The maximum is taken here: given ORDER BY, SQLite walks the whole collection instead.
     rows = connection.execute(_NAMED, {"collection": collection, "name": name})
     return max((ImageRow(*row) for row in rows if row.key <= until), default=None)
+
+
+def has_file(connection: Connection, file: str) -> bool:
+    return connection.scalar(select(images.c.key).where(images.c.file == file)) is not None
 
 
 def last_key(connection: Connection) -> int:
@@ -118,14 +122,15 @@ def pages_written(connection: Connection, collection: int, after: int, until: in
 
 
 def count_unread_pages(connection: Connection, collection: int) -> int:
-    """Those whose shapes are another extractor's."""
+    """Those whose shapes this extractor's cannot be compared with."""
     statement = select(func.count()).where(pages.c.collection_key == collection, ~_READABLE)
     return connection.execute(statement).scalar_one()
 
 
-def ids_of_unread(connection: Connection, collection: int) -> list[str]:
-    unread = select(pages.c.image_key).where(pages.c.collection_key == collection, ~_READABLE)
-    statement = select(images.c.id).where(images.c.key.in_(unread)).order_by(images.c.key)
+def ids_of_outdated(connection: Connection, collection: int) -> list[str]:
+    is_outdated = pages.c.extractor_version != EXTRACTOR_VERSION
+    outdated = select(pages.c.image_key).where(pages.c.collection_key == collection, is_outdated)
+    statement = select(images.c.id).where(images.c.key.in_(outdated)).order_by(images.c.key)
     return list(connection.scalars(statement))
 
 

@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 from typing import NamedTuple
 
-from app.shapes import DESCRIPTOR_SIZE, EXTRACTOR_VERSION, FIGURE_VECTOR_SIZE
+from app.shapes import DESCRIPTOR_SIZE, FIGURE_VECTOR_SIZE, OLDEST_COMPARABLE_VERSION
 from app.storage.collections import CollectionRow
 from app.storage.files import Files
 from app.storage.neighbours import DamagedSnapshot, NeighbourIndex, NeighbourStore
@@ -51,14 +51,14 @@ class Snapshots:
 
     def drop(self, collection: CollectionRow) -> None:
         self.delete_all_but(collection, None)
-        self._drop_indexes(collection, range(EXTRACTOR_VERSION + 1))
+        self._drop_indexes(collection, range(OLDEST_COMPARABLE_VERSION + 1))
 
     def drop_outdated(self, collection: CollectionRow) -> None:
         """What earlier extractors left in a shared store."""
-        self._drop_indexes(collection, range(EXTRACTOR_VERSION))
+        self._drop_indexes(collection, range(OLDEST_COMPARABLE_VERSION))
 
-    def _drop_indexes(self, collection: CollectionRow, extractor_versions: range) -> None:
-        for version in extractor_versions:
+    def _drop_indexes(self, collection: CollectionRow, versions: range) -> None:
+        for version in versions:
             for kind in Indexes._fields:
                 self._store.drop(_stem(collection, version) + kind)
 
@@ -72,5 +72,5 @@ class Snapshots:
         )
 
 
-def _stem(collection: CollectionRow, extractor_version: int = EXTRACTOR_VERSION) -> str:
-    return f"c{collection.uid}_v{extractor_version}_"
+def _stem(collection: CollectionRow, version: int = OLDEST_COMPARABLE_VERSION) -> str:
+    return f"c{collection.uid}_v{version}_"

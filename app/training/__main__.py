@@ -1,4 +1,4 @@
-"""`python -m app.training` rewrites the shipped tables. Raise EXTRACTOR_VERSION with them."""
+"""`python -m app.training` rewrites the shipped tables. Raise both versions in `shapes.record`."""
 
 from pathlib import Path
 

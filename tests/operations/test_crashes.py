@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.service.samples import mark, parts, turned
-from tests.serving import ROOT, Server, checked, encoded, environment, problem
+from tests.serving import ROOT, Server, checked, encoded, environment, problem, wait_for
 from tests.stack import IS_ISOLATED
 
 FATAL = mark(9) + b"CRASH"
@@ -36,6 +36,23 @@ def test_a_file_that_crashes_the_server_costs_only_its_own_request(fragile):
         collection.add(FATAL, "fatal")
     assert collection.found(turned(1)) == ["before"]  # it waits for the new server
     assert [image["id"] for image in collection.images()] == ["before"]
+
+
+def test_an_upload_that_was_cut_off_leaves_no_file_and_takes_no_other(fragile):
+    collection = fragile.collection()
+    collection.add(mark(1), "recorded")
+    fragile.kill()
+    originals = fragile.data / "originals"
+    [*_, recorded] = sorted(originals.iterdir(), key=lambda path: path.stat().st_mtime_ns)
+    for name in ("unrecorded", "unknown"):
+        (originals / name).write_bytes(mark(2))
+    for name in ("unrecorded", recorded.name):
+        (fragile.data / "uploading" / f"{name}.{collection.name}").touch()
+    fragile.start()
+    wait_for(lambda: not (originals / "unrecorded").exists())
+    assert (originals / "unknown").exists()
+    assert collection.request("GET", "/images/recorded/file").content == mark(1)
+    assert not any((fragile.data / "uploading").iterdir())
 
 
 def test_a_damaged_queue_is_filled_again_from_the_records(fragile):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from app.imaging import open_document
+from app.shapes import EXTRACTOR_VERSION
 from tests.operations.make_data_folder import KEPT
 from tests.service.samples import mark
 from tests.serving import Server, checked, encoded, wait_for
@@ -41,7 +42,29 @@ def test_a_data_folder_of_any_earlier_version_opens(archive, tmp_path):
         assert (key["name"], key["role"], key["collections"]) == ("kept", "write", ["marks"])
 
 
-def test_pages_of_another_extractor_are_read_again_while_searches_go_on(tmp_path):
+def test_comparable_pages_are_searched_until_they_have_been_read_again(tmp_path, monkeypatch):
+    shutil.unpack_archive(ARCHIVES[-1], tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(KEPT.with_name("next_extractor")))
+    with Server(tmp_path, worker=False) as server, server.launch("worker") as worker:
+        collection = server.collection("marks")
+        query = turned_original(collection, "m1")
+
+        def is_read_again():
+            answer = collection.search(query)
+            assert [match["image"]["id"] for match in answer["matches"]] == ["m1"]
+            assert answer["unread_pages"] == 0
+            return answer["background_version"] > 1
+
+        try:
+            wait_for(is_read_again)
+        finally:
+            worker.terminate()
+    with closing(sqlite3.connect(tmp_path / "records.db")) as records:
+        versions = records.execute("SELECT DISTINCT extractor_version FROM pages").fetchall()
+    assert versions == [(EXTRACTOR_VERSION + 1,)]
+
+
+def test_pages_of_an_unlike_extractor_are_read_again_while_searches_go_on(tmp_path):
     shutil.unpack_archive(ARCHIVES[-1], tmp_path)
     with closing(sqlite3.connect(tmp_path / "records.db")) as records, records:
         records.execute("UPDATE pages SET extractor_version = 0, shapes = x'00'")
