@@ -110,13 +110,18 @@ def main() -> None:
     stored, queries = (
         [shapes for halves in kinds.values() for shapes in halves[side]] for side in (0, 1)
     )
+    drawn_queries = on_every_core(
+        lambda seed: shapes_of(sighting("marks", synthetic.mark(seed), seed), as_query=True),
+        range(FIRST_SEED - arguments.queries, FIRST_SEED),
+    )
     columns: dict[str, dict[str, float]] = {}
     mixed = {}
     for size in arguments.sizes:
         # Drawn marks make up what the sources lack.
         seeds = range(FIRST_SEED, FIRST_SEED + size - len(stored))
         drawn = on_every_core(lambda seed: shapes_of(synthetic.mark(seed)), seeds)
-        pools = {"mix": (stored + drawn, queries)} | ({} if drawn else kinds)
+        pools = {"mix": (stored + drawn, queries)}
+        pools |= {"drawn": (drawn, drawn_queries)} if drawn else kinds
         for kind, (pool, asking) in pools.items():
             nfas = null_nfas(pool, asking, size, rng)
             mixed.setdefault(f"{size:,}", nfas[1])

@@ -12,8 +12,9 @@ import numpy as np
 
 from app import matching
 from app.imaging import open_document
-from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
-from benchmarks.stages import MemoryCorpus
+from app.matching.memory_corpus import MemoryCorpus
+from app.shapes import DESCRIPTOR_SIZE, FIGURE_VECTOR_SIZE, MAX_SIDE_PX, Shapes, Window, extract
+from app.storage.neighbours import open_store
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -51,11 +52,36 @@ def decoded(content: bytes, side: int = MAX_SIDE_PX) -> np.ndarray:
     return np.array(pixels) if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
 
+class IndexedCorpus(MemoryCorpus):
+    """On the service's indexes. It can answer as if one page had never been stored."""
+
+    left_out: int | None = None
+
+    def __init__(self, pages: Sequence[Shapes]) -> None:
+        super().__init__(pages)
+        self.pages = pages
+        self.elements = open_store().open("elements", DESCRIPTOR_SIZE)
+        self.elements.add(enumerate(page.descriptors for page in pages))
+        self.figures = open_store().open("figures", FIGURE_VECTOR_SIZE, exact=True)
+        self.figures.add(enumerate(page.figure_vectors for page in pages))
+
+    def neighbours(self, descriptors: np.ndarray, k: int) -> matching.Neighbours:
+        return self.elements.search(descriptors, k, self._allowed())
+
+    def figure_neighbours(self, vectors: np.ndarray, k: int) -> matching.Neighbours:
+        return self.figures.search(vectors, k, self._allowed())
+
+    def _allowed(self) -> np.ndarray | None:
+        if self.left_out is None:
+            return None
+        return np.delete(np.arange(self.page_count), self.left_out)
+
+
 class Searcher:
     """A collection on the service's index, with the built-in background until it is rebuilt."""
 
     def __init__(self, pages: Sequence[Shapes]) -> None:
-        self.corpus = MemoryCorpus(pages)
+        self.corpus = IndexedCorpus(pages)
         self.background = matching.builtin_background()
 
     def rebuild(self) -> "Searcher":

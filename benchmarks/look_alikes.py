@@ -12,14 +12,14 @@ import numpy as np
 
 from app.imaging import open_document
 from app.matching.look_alikes import PART_CANDIDATES, look_alikes
-from app.matching.records import LookAlike, Neighbours
+from app.matching.records import LookAlike
 from app.matching.searching import first_neighbours
 from app.matching.shortlist import shortlist
 from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
 from app.training.figure_tables import bend
 from benchmarks.harness import print_table
+from benchmarks.in_process import IndexedCorpus
 from benchmarks.mignotte import LiteralMignotte
-from benchmarks.stages import MemoryCorpus
 
 DRAWINGS = 260  # as many as Snodgrass and Vanderwart's
 DRAWING_SIDE_PX = 256
@@ -30,24 +30,7 @@ SHORTLIST = 4
 Method = Callable[[Shapes, int], Sequence[int]]
 
 
-class Collection(MemoryCorpus):
-    """Can answer as if one page had never been stored."""
-
-    left_out: int | None = None
-
-    def neighbours(self, descriptors: np.ndarray, k: int) -> Neighbours:
-        return self.elements.search(descriptors, k, self._allowed())
-
-    def figure_neighbours(self, vectors: np.ndarray, k: int) -> Neighbours:
-        return self.figures.search(vectors, k, self._allowed())
-
-    def _allowed(self) -> np.ndarray | None:
-        if self.left_out is None:
-            return None
-        return np.delete(np.arange(self.page_count), self.left_out)
-
-
-def methods(collection: Collection) -> dict[str, Method]:
+def methods(collection: IndexedCorpus) -> dict[str, Method]:
     literal = cache(LiteralMignotte(collection.pages).ranking)
 
     def as_written(query: Shapes, limit: int) -> list[int]:
@@ -69,7 +52,7 @@ def methods(collection: Collection) -> dict[str, Method]:
     }
 
 
-def parts_of(query: Shapes, collection: Collection, limit: int) -> list[LookAlike]:
+def parts_of(query: Shapes, collection: IndexedCorpus, limit: int) -> list[LookAlike]:
     if not len(query):
         return []
     query = query.as_query()
@@ -85,7 +68,7 @@ def bulls_eye(folder: Path, every: int) -> dict[str, dict[str, float]]:
     """The share of a query's class among twice as many answers as the class has members."""
     paths = sorted(folder.glob("*.png"))
     classes = np.array([path.name.rsplit("-", 1)[0] for path in paths])
-    collection = Collection([shapes_of(pixels_of(path, MAX_SIDE_PX)) for path in paths])
+    collection = IndexedCorpus([shapes_of(pixels_of(path, MAX_SIDE_PX)) for path in paths])
     asked = range(0, len(paths), every)
     queries = [shapes_of(pixels_of(paths[page], MAX_SIDE_PX), as_query=True) for page in asked]
 
@@ -108,7 +91,7 @@ def damaged_drawings(file: Path, seed: int) -> dict[str, dict[str, float]]:
     rng = np.random.default_rng(seed)
     svgs = list(json.loads(file.read_text()).values())
     drawings = [line_drawing(svgs[index]) for index in rng.permutation(len(svgs))[:DRAWINGS]]
-    collection = Collection([shapes_of(drawing) for drawing in drawings])
+    collection = IndexedCorpus([shapes_of(drawing) for drawing in drawings])
     queries = [shapes_of(damaged(drawing, rng), as_query=True) for drawing in drawings]
     return {
         "original in the first four, %": {

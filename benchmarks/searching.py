@@ -6,7 +6,9 @@ from functools import partial
 from itertools import cycle
 
 import numpy as np
+import psutil
 
+from app.parallel import CORES
 from benchmarks.harness import Collection, File, timed
 from benchmarks.image_sets import Case, grades
 
@@ -36,13 +38,19 @@ def one_at_a_time(collection: Collection, cases: Sequence[Case]) -> dict[str, fl
 
 
 def two_clients(collection: Collection, queries: Sequence[File]) -> dict[str, float]:
-    def rate(clients: int) -> float:
+    def rate_and_cores(clients: int) -> tuple[float, float]:
+        psutil.cpu_percent()  # starts the count
         with ThreadPoolExecutor(clients) as pool:
             seconds, _ = timed(lambda: list(pool.map(collection.search, queries)))
-        return len(queries) / seconds
+        return len(queries) / seconds, psutil.cpu_percent() / 100 * CORES
 
-    one, two = rate(1), rate(2)
-    return {"searches a second, one client": one, "two clients against one": two / one}
+    (one, cores_for_one), (two, cores_for_two) = rate_and_cores(1), rate_and_cores(2)
+    return {
+        "searches a second, one client": one,
+        "two clients against one": two / one,
+        "cores busy, one client": cores_for_one,
+        "cores busy, two clients": cores_for_two,
+    }
 
 
 def during_a_rebuild(collection: Collection, queries: Sequence[File]) -> dict[str, float]:

@@ -6,6 +6,7 @@ duplicates. Every member is a duplicate of the leader itself, so a chain cannot 
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 from app import matching
@@ -21,6 +22,9 @@ from workers.run import Run
 EPSILON_PER_PAIR = 1e-3
 FIRST_LIMIT = 8
 WIDENING = 32
+# A duplicate heads the shortlist, so a first search looks at the page itself and three others.
+FIRST_BATCH_PAGES = 4
+QUERY_ELEMENTS = 400
 IMAGES_PER_READ = 1000
 
 
@@ -98,7 +102,10 @@ class Grouping:
             return Found(key, {}, None)
         epsilon = max(Options().epsilon, EPSILON_PER_PAIR * self._corpus.page_count)
         options = Options(epsilon, limit, asked_place=(key, shapes.window))
-        ranking = matching.search(shapes, self._corpus, self._background, options)
+        if limit == FIRST_LIMIT:
+            options = replace(options, batch_pages=FIRST_BATCH_PAGES)
+        query = shapes.as_query(QUERY_ELEMENTS)
+        ranking = matching.search(query, self._corpus, self._background, options)
         found = {m.page: whole for m in ranking.matches if (whole := _as_duplicate(m))}
         # Pages that only share a part with this one must not widen the search.
         may_be_more = ranking.truncated and 2 * len(found) >= limit
@@ -158,4 +165,4 @@ class Grouping:
 
 
 def _as_duplicate(match: PageMatch) -> Instance | None:
-    return next(filter(matching.is_duplicate, match.instances), None)
+    return next((instance for instance in match.instances if instance.is_duplicate), None)

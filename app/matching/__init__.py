@@ -2,7 +2,6 @@
 
 from app.matching.background import Background, builtin_background
 from app.matching.calibration import learn_background
-from app.matching.instances import is_duplicate
 from app.matching.records import (
     Corpus,
     ElementMatch,
@@ -28,7 +27,6 @@ __all__ = [
     "Ranking",
     "builtin_background",
     "compare",
-    "is_duplicate",
     "learn_background",
     "search",
     "warm_up",

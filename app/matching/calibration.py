@@ -1,9 +1,9 @@
 """Learning a background: search the collection with its own pages, and see what strangers score."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,19 +16,22 @@ from app.matching.records import Corpus, Options
 from app.matching.searching import first_neighbours
 from app.matching.shortlist import shortlist
 from app.matching.verification import Fit
+from app.parallel import CORES
 from app.shapes import Shapes
 
 PROBES = 256
+PROBE_ELEMENTS = 600  # about as many as a photo has, as a query
 SAMPLE_SIZE = 24_000  # descriptors; built-in ones make up what the collection lacks
 OWN_SHARE = 0.75
 PAGE_SAMPLE = 200  # descriptors of one page at most
 RELATIVE_EPSILON = 0.01  # a page that passes at this is a relative, not chance
-TAIL_EPSILON = 0.4  # the tail begins at the score that this many strangers a search reach
+TAIL_EPSILON = 0.15  # the tail begins at the score that this many strangers a search reach
 KINSHIP_SCORE = -10.0
-PRIOR_WEIGHT = 14.0  # the built-in tail counts as this many strangers seen in the tail
-# Of the built-in rate of strangers. Worn queries meet more of them than stored pages do, so a
-# quiet collection is believed only this far.
-LEAST_RATE = 0.55
+PRIOR_WEIGHT = 4.0  # the built-in tail counts as this many strangers seen in the tail
+WORN_RATE = 1.3  # a worn query meets this many strangers for each one that a stored page does
+LEAST_RATE = 0.55  # of the prior's rate of strangers: a quiet collection is believed only this far
+MEASURED_PAGES = 3000  # the built-in tail was measured on collections of up to this size
+ASSUMED_CROWDING = 0.1  # beyond it, the prior's strangers grow as this power of the tests
 REPORTED_EPSILONS = 1.0, 0.3, 0.1, 0.03, 0.01
 _BUILTIN_OWNERS = 1024  # own pages are numbered from here
 
@@ -38,20 +41,22 @@ class Probe(NamedTuple):
     shapes: Shapes
     relatives: set[int]
     strangers: list[Fit]
+    best_relative: float = -math.inf  # its score
 
 
 def learn_background(
     corpus: Corpus, pages: Sequence[int], progress: Callable[[float], None]
 ) -> Background:
-    prior = builtin_background()
+    tests = tests_among(max(corpus.page_count - 1, 1))
+    prior = replace(builtin_background(), tail=prior_tail(builtin_background().tail, tests))
     rng = np.random.default_rng(0)
     chosen = [pages[index] for index in rng.permutation(len(pages))[:PROBES]]
     probes = probe_pages(corpus, chosen, prior, progress)
     distinct = without_copies(probes)
     rareness = _rareness(distinct, prior.rareness, rng)
     scores = null_scores(distinct, probes, rareness)
-    tests = tests_among(max(corpus.page_count - 1, 1))
     tail = fit_tail(scores, tests, prior.tail) if corpus.page_count > 1 else prior.tail
+    tail = no_higher_than_seen(tail, [probe.best_relative for probe in probes], tests, prior.tail)
     codes = CodeSample.learn([probe.shapes for probe in distinct], rng) if distinct else prior.codes
     summary = {
         "sampled_pages": len(distinct),
@@ -68,18 +73,19 @@ def probe_pages(
         shapes = corpus.shapes([page]).get(page)
         if not shapes:
             return None
-        shapes = shapes.as_query()
+        shapes = shapes.as_query(PROBE_ELEMENTS)
         options = Options(RELATIVE_EPSILON, limit=3, asked_place=(page, shapes.window))
-        verdict = GroupVerdict(shapes, corpus, prior, options)
+        verdict = GroupVerdict(shapes, corpus, prior, options, is_probe=True)
         listed = shortlist(shapes, corpus, first_neighbours(shapes) + 1)
         verdict.examine(listed)
         relatives = set(verdict.passed)
         if verdict.is_full:  # there are more than were verified
             relatives.update(listed.pages[listed.savings > listed.savings[3] / 3].tolist())
-        return Probe(page, shapes, relatives, verdict.failed)
+        scores = [fit.score for fits in verdict.passed.values() for fit in fits]
+        return Probe(page, shapes, relatives, verdict.failed, max(scores, default=-math.inf))
 
     found = []
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor(CORES)
     try:
         for done, result in enumerate(pool.map(probe, pages), 1):
             progress(done / len(pages))
@@ -120,20 +126,42 @@ def null_scores(
     return np.array(scores)
 
 
-def fit_tail(best_scores: np.ndarray, tests: float, prior: NullTail) -> NullTail:
-    """Move the prior's tail to where these searches put it.
+def prior_tail(builtin: NullTail, tests: float) -> NullTail:
+    """Only pages that are like a query compete with it, and most of a large collection is not.
 
-    The best stranger of a search follows Gumbel's law. Searches that passed `RELATIVE_EPSILON` were
-    set aside as finding relatives, so only the count between two scores is trusted, and it cannot
-    tell the slope.
+    So a threshold rises past the measured sizes only as far as the probes meet more strangers.
     """
-    start = prior.threshold(TAIL_EPSILON, tests)
-    in_tail = int(np.sum(best_scores >= start))
-    share = (in_tail - PRIOR_WEIGHT * math.expm1(-TAIL_EPSILON) / TAIL_EPSILON) / (
-        len(best_scores) + PRIOR_WEIGHT / TAIL_EPSILON
-    )
-    rate = max(-math.log1p(-share) / TAIL_EPSILON, LEAST_RATE)
+    excess = max(math.log(tests / tests_among(MEASURED_PAGES)), 0)
+    return builtin._replace(origin=builtin.origin - (1 - ASSUMED_CROWDING) * builtin.scale * excess)
+
+
+def fit_tail(best_scores: np.ndarray, tests: float, prior: NullTail) -> NullTail:
+    """Move the prior's tail to where these searches put it, by maximum likelihood.
+
+    Strangers come as a Poisson process along the scores. Searches that passed `RELATIVE_EPSILON`
+    were set aside as finding relatives, so each of the rest watched it from there down to its best
+    stranger, or to the tail's start. So narrow a band cannot tell the slope.
+    """
+    expected = 10 ** np.array([prior.log10_nfa(score, tests) for score in best_scores])
+    seen = np.sum(expected < TAIL_EPSILON)
+    watched = np.sum(expected.clip(RELATIVE_EPSILON, TAIL_EPSILON) - RELATIVE_EPSILON)
+    rate = max((WORN_RATE * seen + PRIOR_WEIGHT) / (watched + PRIOR_WEIGHT), LEAST_RATE)
     return NullTail(prior.origin + prior.scale * math.log(rate), prior.scale)
+
+
+def no_higher_than_seen(
+    tail: NullTail, best_relatives: Sequence[float], tests: float, prior: NullTail
+) -> NullTail:
+    """Near the scores' ceiling the tail falls faster than its fit, which would cost true matches.
+
+    Even if every relative was a stranger, a score that one search in a hundred reaches is enough.
+    """
+    allowed = int(RELATIVE_EPSILON * (len(best_relatives) + 1))
+    if not allowed:
+        return tail
+    reached = sorted(best_relatives)[-allowed]
+    highest = prior.origin + max(reached - prior.threshold(RELATIVE_EPSILON, tests), 0)
+    return tail._replace(origin=min(tail.origin, highest))
 
 
 def calibration(best_scores: np.ndarray, tests: float, tail: NullTail) -> dict[str, object]:

@@ -7,7 +7,6 @@ import numpy as np
 from app.matching.background import Background, builtin_background
 from app.matching.contours import Query, query_of
 from app.matching.element_verdict import MAX_PAIRS, MeaningfulPairs, meaningful_pairs
-from app.matching.group_verdict import BATCH_PAGES
 from app.matching.hypotheses import hypotheses
 from app.matching.instances import instance_of, log10_element_tests
 from app.matching.overlay import Overlay
@@ -44,9 +43,7 @@ class ElementVerdict:
 
     def examine(self, shortlist: Shortlist) -> None:
         options = self._options
-        for batch in shortlist.batches(
-            self._corpus, BATCH_PAGES, self._passed, options.asked_place
-        ):
+        for batch in shortlist.batches(self._corpus, options, self._passed):
             before = len(self._passed)
             for page, stored, pairs, _ in batch:
                 found = meaningful_pairs(

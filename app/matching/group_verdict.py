@@ -1,5 +1,6 @@
 """The default verdict: a page matches when the group that agrees with one pose is meaningful."""
 
+import math
 from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import closing
@@ -18,24 +19,32 @@ from app.matching.verification import Candidate, Fit, quick_look
 from app.shapes import Shapes
 from app.shapes.sharing import shared_map
 
-BATCH_PAGES = 64
 POSES_A_PAGE = 2
 QUICK_LOOKS = 20  # of a batch's best supported poses; more follow while pages keep passing
 PATIENCE = 4  # failures after which a batch is given up
 FAMILY_PAGES = 3  # once so many have passed, more are sought, each no finer than it needs to pass
+PROBE_MARGIN = 5.0  # a rebuild's search need not know how far beyond this a page passes
 
 
 class GroupVerdict:
     """One query's walk down a shortlist, which goes on for as long as pages keep passing."""
 
     def __init__(
-        self, query: Shapes, corpus: Corpus, background: Background, options: Options
+        self,
+        query: Shapes,
+        corpus: Corpus,
+        background: Background,
+        options: Options,
+        is_probe: bool = False,
     ) -> None:
         self._query, self._corpus = query, corpus
         self._background, self._options = background, options
         self._tests = tests_among(corpus.page_count) * options.query_count
         threshold = background.tail.threshold(options.epsilon, self._tests)
-        self._rules = Rules(query_of(query), background.rareness, options, threshold)
+        enough = threshold + PROBE_MARGIN if is_probe else math.inf
+        self._rules = Rules(
+            query_of(query), background.rareness, options, threshold, enough, not is_probe
+        )
         self._groups: set[Hashable] = set()
         self.passed: dict[int, list[Fit]] = {}
         self.failed: list[Fit] = []
@@ -55,7 +64,7 @@ class GroupVerdict:
             yield PageMatch(page, [self._instance(fit) for fit in ordered])
 
     def examine(self, shortlist: Shortlist) -> None:
-        for batch in shortlist.batches(self._corpus, BATCH_PAGES, (), self._options.asked_place):
+        for batch in shortlist.batches(self._corpus, self._options):
             self._examine_batch(batch)
             if self.is_full or sum(votes.page in self.passed for votes in batch) < FAMILY_PAGES:
                 return
@@ -101,7 +110,8 @@ class GroupVerdict:
                         self._take(trial)
                         passes += bool(trial.passed)
                         failures += not trial.passed
-            self._rules = self._rules._replace(is_hasty=len(self.passed) >= FAMILY_PAGES)
+            if len(self.passed) >= FAMILY_PAGES:
+                self._rules = self._rules._replace(enough=self._rules.threshold)
         return passes
 
     def _next_round(self, queue: deque[Candidate], size: int) -> list[Candidate]:

@@ -49,6 +49,8 @@ class Options:
     asked_place: tuple[int, Window] | None = None
     # How many searches share `epsilon`, as the pages of one query file do.
     query_count: int = 1
+    # How many pages of the shortlist are loaded at a time. The next follow only if several pass.
+    batch_pages: int = 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -70,9 +72,7 @@ class Instance:
     image_outline: np.ndarray
     query_coverage: float  # the outline's share of the area
     image_coverage: float
-    query_explained: float  # the share of all the contours that agrees
-    image_explained: float
-    cluttered: bool  # both are like photos, with many lines that fade out
+    is_duplicate: bool  # both pages are the same picture, whole
     mirrored: bool
     inverted: bool
     elements: list[ElementMatch]

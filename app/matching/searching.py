@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from app.matching.background import Background
 from app.matching.element_search import ElementVerdict, compare_elements
-from app.matching.group_verdict import BATCH_PAGES, GroupVerdict
+from app.matching.group_verdict import GroupVerdict
 from app.matching.look_alikes import look_alikes
 from app.matching.memory_corpus import MemoryCorpus
 from app.matching.records import Corpus, LookAlike, Options, PageMatch, Ranking
@@ -52,7 +52,7 @@ def search(query: Shapes, corpus: Corpus, background: Background, options: Optio
     if not options.verify:
         # Groups and the page asked about take places that the answer leaves out.
         wanted = min(options.limit * (STRETCH if options.group_of else 1) + 1, MAX_LOOK_ALIKES)
-        parts = list(islice(ranking, max(wanted, BATCH_PAGES)))
+        parts = list(islice(ranking, max(wanted, options.batch_pages)))
         ranking = look_alikes(query, corpus, parts, wanted, options.mirror)
     similar = (entry for entry in ranking if entry.page not in left_out)
     verify_seconds = time.perf_counter() - started - shortlist_seconds

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.matching.evidence import FLOOR
-from app.matching.records import Corpus, LookAlike
+from app.matching.records import Corpus, LookAlike, Options
 from app.shapes import Shapes, Window
 from app.shapes.descriptors import EVEN, MIRROR, NORM
 from app.shapes.kernel import inner, kernel
@@ -48,20 +48,16 @@ class Shortlist(NamedTuple):
             yield LookAlike(int(page), math.exp(-saving / SAVING_UNIT))
 
     def batches(
-        self,
-        corpus: Corpus,
-        size: int,
-        done: Container[int],
-        asked_place: tuple[int, Window] | None,
+        self, corpus: Corpus, options: Options, done: Container[int] = ()
     ) -> Iterator[list[Votes]]:
         """The pages not yet done, loaded a batch at a time."""
         waiting = (
             (rank, page) for rank, page in enumerate(map(int, self.pages)) if page not in done
         )
-        while batch := list(islice(waiting, size)):
+        while batch := list(islice(waiting, options.batch_pages)):
             loaded = corpus.shapes([page for _, page in batch])
             yield [
-                self._votes(rank, page, loaded[page], asked_place)
+                self._votes(rank, page, loaded[page], options.asked_place)
                 for rank, page in batch
                 if page in loaded
             ]

@@ -3,7 +3,6 @@
 A trial changes nothing outside itself, so those of different pages run side by side.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -34,7 +33,8 @@ class Rules(NamedTuple):
     rareness: RarenessSample
     options: Options
     threshold: float
-    is_hasty: bool = False  # a fit goes no finer than it needs to pass
+    enough: float  # a fit that scores this much goes no finer
+    seeks_instances: bool
 
 
 class Trial:
@@ -45,7 +45,9 @@ class Trial:
         self.failed: list[Fit] = []
 
     def judge(self, hypothesis: Hypothesis) -> Self:
-        if self._try(hypothesis) or self._try_consensus(hypothesis):
+        if (
+            self._try(hypothesis) or self._try_consensus(hypothesis)
+        ) and self._rules.seeks_instances:
             self.find_other_instances()
         return self
 
@@ -92,8 +94,8 @@ class Trial:
         return (self._rules.options.mirror or a * d > b * c) and self._try(agreed)
 
     def _best_fit(self, hypothesis: Hypothesis, model: int) -> Fit | None:
-        query, rareness, _, threshold, is_hasty = self._rules
-        found = best_fit(query, hypothesis, rareness, model, threshold if is_hasty else math.inf)
+        rules = self._rules
+        found = best_fit(rules.query, hypothesis, rules.rareness, model, rules.enough)
         return found if found and self._is_new_place(found.overlay) else None
 
     def _is_new_place(self, laid: Overlay) -> bool:

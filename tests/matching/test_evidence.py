@@ -8,7 +8,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from app.matching import Background, builtin_background
 from app.matching.background import NullTail
-from app.matching.calibration import Probe, calibration, fit_tail, without_copies
+from app.matching.background import tests_among as count_tests
+from app.matching.calibration import (
+    RELATIVE_EPSILON,
+    WORN_RATE,
+    Probe,
+    calibration,
+    fit_tail,
+    no_higher_than_seen,
+    prior_tail,
+    without_copies,
+)
 from app.matching.evidence import FLOOR, agreeing_pairs, element_evidence
 from app.matching.rareness import NOBODY, chance_distances
 from app.matching.score import Traits, group_score
@@ -85,16 +95,40 @@ def test_nfa_is_the_number_of_tests_times_the_exponential_tail():
     assert tail.log10_nfa(tail.threshold(0.01, 500), 500) == pytest.approx(-2)
 
 
-@pytest.mark.parametrize("shift", [-0.7, 0.0, 2.0])
+@pytest.mark.parametrize("shift", [-0.7, 0.0, 2.0, 4.5])
 def test_fitted_tail_keeps_the_promise_on_simulated_searches(shift):
     prior, tests = NullTail(-10.0, 1.5), 2000
     # The best of many exponential scores follows Gumbel's law.
     mode = prior.origin + shift + prior.scale * math.log(tests)
-    best_scores = np.random.default_rng(0).gumbel(mode, prior.scale, 20_000)
-    tail = fit_tail(best_scores, tests, prior)
-    assert tail == pytest.approx((prior.origin + shift, prior.scale), abs=0.08)
-    for row in calibration(best_scores, tests, tail)["false_alarms"]:
+    stored = np.random.default_rng(0).gumbel(mode, prior.scale, 50_000)
+    wear = prior.scale * math.log(WORN_RATE)
+    tail = fit_tail(stored[stored < prior.threshold(RELATIVE_EPSILON, tests)], tests, prior)
+    assert tail == pytest.approx((prior.origin + shift + wear, prior.scale), abs=0.08)
+    for row in calibration(stored + wear, tests, tail)["false_alarms"]:
         assert row["observed"] == pytest.approx(row["promised"], rel=0.2)
+
+
+def test_the_priors_threshold_nearly_stops_rising_past_the_measured_sizes():
+    builtin = builtin_background().tail
+
+    def threshold(pages):
+        tests = count_tests(pages)
+        return prior_tail(builtin, tests).threshold(0.01, tests)
+
+    assert threshold(500) == builtin.threshold(0.01, count_tests(500))
+    assert threshold(3000) < threshold(10**5) < threshold(10**6) < threshold(3000) + 1.2
+
+
+def test_a_threshold_is_raised_no_higher_than_one_search_in_a_hundred_reached():
+    prior, raised = NullTail(-10.0, 1.5), NullTail(-4.0, 1.5)
+    usual = prior.threshold(0.01, 100)
+
+    def rise(*relatives, searches=250):
+        best = [usual + above for above in relatives] + [-math.inf] * (searches - len(relatives))
+        return no_higher_than_seen(raised, best, 100, prior).origin - prior.origin
+
+    assert (rise(), rise(9), rise(9, 2, 1), rise(9, 8)) == pytest.approx((0, 0, 2, 6))
+    assert rise(searches=50) == 6
 
 
 def test_a_quiet_collection_lowers_the_threshold_only_so_far():
@@ -106,8 +140,8 @@ def test_a_quiet_collection_lowers_the_threshold_only_so_far():
 def test_few_searches_leave_the_tail_near_its_prior():
     prior = NullTail(-10.0, 1.5)
     assert fit_tail(np.array([]), 100, prior) == pytest.approx(prior)
-    for score in (-math.inf, 50.0):
-        assert fit_tail(np.array([score]), 100, prior) == pytest.approx(prior, abs=0.3)
+    for score in (-math.inf, prior.threshold(0.02, 100)):
+        assert fit_tail(np.array([score]), 100, prior) == pytest.approx(prior, abs=0.5)
 
 
 def test_one_page_of_each_family_is_kept():

@@ -158,7 +158,7 @@ def test_mirror_images_can_be_refused(lopsided):
 def test_exact_copy_has_a_finite_nfa_and_its_curves_coincide():
     instance = found(ask(mark(0), stored_marks()), 0)
     assert -np.inf < instance.log10_nfa < -2
-    assert min(instance.query_explained, instance.image_explained) > 0.8
+    assert instance.is_duplicate
     np.testing.assert_allclose(
         carried(instance.query_outline, instance.homography), instance.image_outline, atol=0.01
     )

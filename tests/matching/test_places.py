@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from app import synthetic
-from app.matching import Options, builtin_background, compare, is_duplicate, search
+from app.matching import Options, builtin_background, compare, search
 from app.matching.memory_corpus import MemoryCorpus
 from app.shapes import Shapes, Window
+from app.training.figure_tables import bend
 from tests.matching.sightings import (
     MARKS,
     ask,
@@ -140,7 +141,7 @@ def test_only_the_best_page_of_a_group_is_given(with_copies):
 
 def duplicates(one, other):
     ranking = compare(shapes_of(one), shapes_of(other), builtin_background(), Options())
-    return [is_duplicate(match.instances[0]) for match in ranking.matches]
+    return [match.instances[0].is_duplicate for match in ranking.matches]
 
 
 @pytest.mark.parametrize("picture", [mark(0), mark(1), scene(0, 400, 400)])
@@ -154,6 +155,15 @@ def test_part_of_a_picture_matches_but_is_no_duplicate():
     assert duplicates(mark(2), ornamented()[0]) == [False]
     assert duplicates(text(0), text(0)[:450].copy()) == [False]
     assert duplicates(mark(0), np.hstack([mark(0), mark(1)])) == [False]
+
+
+def test_a_drawing_that_only_bending_makes_alike_is_no_duplicate():
+    redrawn = bend(mark(0), np.random.default_rng(0), 2.5)
+    assert duplicates(mark(0), redrawn) == [False]
+
+
+def test_most_small_icons_are_duplicates_of_their_artwork():
+    assert sum(duplicates(mark(n), resized(mark(n), 96)) == [True] for n in range(12)) >= 9
 
 
 def checkerboard(side, square):

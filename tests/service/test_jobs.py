@@ -161,9 +161,11 @@ def test_many_copies_make_one_group(collection):
 
 
 def test_a_chain_of_near_matches_does_not_join_its_ends(collection):
-    def grid(changed):
-        tiles = [synthetic.mark(100 + n + 50 * (n < changed), side=128) for n in range(16)]
+    def grid(erased):
+        tiles = [
+            synthetic.mark(100 + n, side=128) | np.uint8(255 * (n < erased)) for n in range(16)
+        ]
         return encoded(np.vstack([np.hstack(tiles[row : row + 4]) for row in range(0, 16, 4)]))
 
-    groups = duplicate_groups(collection, {f"{n}": grid(n) for n in range(17)})
-    assert groups and not any({"0", "16"} <= set(group) for group in groups)
+    groups = duplicate_groups(collection, {f"{n}": grid(n) for n in range(11)})
+    assert groups and not any({"0", "10"} <= set(group) for group in groups)
