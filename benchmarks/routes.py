@@ -53,12 +53,20 @@ def median_seconds(function: Callable[..., Any], *arguments: Any, **options: Any
     return float(np.median([timed(function, *arguments, **options)[0] for _ in range(REPEATS)]))
 
 
+def one_by_one(request: Callable[[File], object], files: list[File]) -> None:
+    for file in files:
+        request(file)
+
+
 def filling(collection: Collection, inputs: Inputs) -> Timings:
     with zipped(inputs.stored) as archive:
         yield "import the collection", timed(collection.import_zip, archive)[0]
         yield "import it again", timed(collection.import_zip, archive)[0]
     yield "first search", timed(collection.search, inputs.stored[1])[0]
     yield "rebuild", timed(collection.rebuild)[0]
+    other, some = Collection(collection.server, "other"), inputs.stored[::BATCH_SHARE]
+    yield f"upload one in {BATCH_SHARE}, one at a time", timed(one_by_one, other.upload, some)[0]
+    other.server.call("DELETE", other.route)
 
 
 def one_picture(collection: Collection, picture: File) -> Timings:
@@ -117,10 +125,12 @@ def listings(collection: Collection) -> Timings:
 
 def jobs(collection: Collection, inputs: Inputs) -> Timings:
     server, route = collection.server, collection.route
-    with zipped(inputs.stored[::BATCH_SHARE]) as archive:
+    some = inputs.stored[::BATCH_SHARE]
+    with zipped(some) as archive:
         batch = {"files": File.read(archive)}
     seconds, job = timed(server.run_job, f"{route}/searches", files=batch)
     yield f"batch search for one image in {BATCH_SHARE}", seconds
+    yield "the same, one request at a time", timed(one_by_one, collection.search, some)[0]
     yield "GET its results", timed(server.call, "GET", f"/v1/jobs/{job['id']}/results")[0]
     yield "duplicates", timed(server.run_job, f"{route}/duplicates")[0]
     yield (

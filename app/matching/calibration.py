@@ -18,6 +18,7 @@ from app.matching.shortlist import shortlist
 from app.matching.verification import Fit
 from app.parallel import CORES
 from app.shapes import Shapes
+from app.shapes.sharing import occupying_a_core
 
 PROBES = 256
 PROBE_ELEMENTS = 600  # about as many as a photo has, as a query
@@ -69,6 +70,7 @@ def learn_background(
 def probe_pages(
     corpus: Corpus, pages: Sequence[int], prior: Background, progress: Callable[[float], None]
 ) -> list[Probe]:
+    @occupying_a_core()
     def probe(page: int) -> Probe | None:
         shapes = corpus.shapes([page]).get(page)
         if not shapes:

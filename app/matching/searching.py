@@ -13,6 +13,7 @@ from app.matching.memory_corpus import MemoryCorpus
 from app.matching.records import Corpus, LookAlike, Options, PageMatch, Ranking
 from app.matching.shortlist import shortlist
 from app.shapes import Shapes
+from app.shapes.sharing import occupying_a_core
 
 PAIRS = 5000  # that a first shortlist asks faiss for: a plain mark needs more for each element
 NEIGHBOURS = 10, 40
@@ -23,6 +24,7 @@ MAX_LOOK_ALIKES = 1001
 Entry = TypeVar("Entry", PageMatch, LookAlike)
 
 
+@occupying_a_core()
 def search(query: Shapes, corpus: Corpus, background: Background, options: Options) -> Ranking:
     started = time.perf_counter()
     query = query.as_query()

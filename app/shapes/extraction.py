@@ -14,7 +14,7 @@ from app.shapes.layers import budgeted_area, find_layers
 from app.shapes.pyramid import octaves
 from app.shapes.record import MAX_QUERY_ELEMENTS, STEPS_PER_PX, Shapes, Window
 from app.shapes.selection import select
-from app.shapes.sharing import run_all
+from app.shapes.sharing import occupying_a_core, run_all
 
 PIXELS_PER_ELEMENT = 450
 MIN_ELEMENTS = 250
@@ -33,6 +33,7 @@ class Elements(NamedTuple):
     potential: np.ndarray
 
 
+@occupying_a_core()
 def extract(pixels: np.ndarray, window: Window, as_query: bool = False) -> Shapes:
     """`pixels`, (h, w) or (h, w, 3) RGB uint8, show `window` at any resolution."""
     size, frames, anchors, lines, octave_starts, points, potential = find_elements(pixels, as_query)

@@ -1,7 +1,9 @@
 """Lets one query use idle cores, without waiting for busy ones."""
 
-from collections.abc import Callable, Generator, Sequence
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from operator import call
 from typing import Any, TypeVar
 
@@ -13,12 +15,26 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _HELPERS = ThreadPoolExecutor(min(max(CORES - 1, 1), MAX_HELPERS), "query-helper")
+_busy_threads: set[int] = set()
+
+
+@contextmanager
+def occupying_a_core() -> Iterator[None]:
+    """With every core so occupied, nothing is offered: handing work over would only add to it."""
+    _busy_threads.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _busy_threads.discard(threading.get_ident())
 
 
 def shared_map(
     function: Callable[[Item], Result], items: Sequence[Item]
 ) -> Generator[Result, None, None]:
     """In order. Helpers take what items they can, and closing it drops those not yet begun."""
+    if len(_busy_threads) >= CORES:
+        yield from map(function, items)
+        return
     offers = {index: _HELPERS.submit(function, items[index]) for index in range(1, len(items))}
     own = {}
     try:

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from app.shapes import kernel
+from app.shapes import kernel, sharing
 from app.shapes.sharing import shared_map
 
 
@@ -31,6 +31,17 @@ def test_busy_helpers_are_not_waited_for():
     assert set(shared_map(lambda _: threading.get_ident(), range(5))) == {here}
     occupying.close()
     release.set()
+
+
+def test_nothing_is_offered_while_every_core_is_occupied(monkeypatch):
+    monkeypatch.setattr(sharing, "CORES", 1)
+
+    def thread_after_a_pause(_):
+        threading.Event().wait(0.01)
+        return threading.get_ident()
+
+    with sharing.occupying_a_core():
+        assert set(shared_map(thread_after_a_pause, range(4))) == {threading.get_ident()}
 
 
 def test_a_failure_reaches_the_caller():
