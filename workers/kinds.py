@@ -2,14 +2,15 @@
 
 import itertools
 import logging
+import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from app.catalog.catalog import Catalog
 from app.catalog.problems import explain
-from app.errors import ShapeseekError, Unavailable
+from app.errors import NotFound, ShapeseekError, Unavailable
 from app.storage import jobs
 from workers.deletions import delete_images
 from workers.duplicates import find_duplicates
@@ -19,7 +20,7 @@ from workers.reextraction import reextract
 from workers.run import Run, Stopped
 from workers.searches import search_batch
 
-MAX_FRUITLESS_STARTS = 10
+MAX_FRUITLESS_STARTS = 20
 LONGEST_PAUSE_S = 30
 
 KINDS: dict[str, Callable[[Run], None]] = {
@@ -32,6 +33,11 @@ KINDS: dict[str, Callable[[Run], None]] = {
     "reextraction": reextract,
 }
 
+KINDS_THAT_DECODE = ("import", "searches", "reextraction")
+
+# After a crash these take turns until their next result, so no file is blamed for another's.
+_one_suspect = threading.Lock()
+
 log = logging.getLogger(__name__)
 
 
@@ -42,17 +48,29 @@ def run_job(catalog: Catalog, job_id: str) -> None:
             with suppress(Stopped):
                 _attempt(catalog, job_id, is_retry=attempt > 0)
             return _clear_up(catalog, job_id)
+        except NotFound:  # the queue has outlived the records
+            return
         except Exception as error:
             log.warning("Job %s is held up, and will be tried again: %s", job_id, error)
             time.sleep(min(2**attempt, LONGEST_PAUSE_S))
 
 
 def _attempt(catalog: Catalog, job_id: str, is_retry: bool) -> None:
-    with catalog.database.write() as connection:
-        if not jobs.start(connection, job_id, is_retry):
-            return
-        job = jobs.get(connection, job_id)
-        run = Run(catalog, job, jobs.parameters(connection, job.key))
+    with ExitStack() as turn:
+        with catalog.database.read() as connection:
+            job = jobs.get(connection, job_id)
+        if job.fruitless_starts and job.kind in KINDS_THAT_DECODE:
+            turn.enter_context(_one_suspect)
+        with catalog.database.write() as connection:
+            if not jobs.start(connection, job_id, is_retry):
+                return
+            job = jobs.get(connection, job_id)
+            run = Run(catalog, job, jobs.parameters(connection, job.key), on_result=turn.close)
+        _run_to_its_end(run)
+
+
+def _run_to_its_end(run: Run) -> None:
+    catalog, job = run.catalog, run.job
     ending: dict[str, Any]
     try:
         if job.fruitless_starts > MAX_FRUITLESS_STARTS:

@@ -22,7 +22,7 @@ from app.storage.jobs import JobRow
 REPORT_EVERY_S = 0.25
 MAX_ITEMS_PER_COMMIT = 64
 MAX_ITEMS_UNDER_WAY = MAX_ITEMS_PER_COMMIT + LOOKAHEAD
-CRASHES_THAT_CONDEMN_AN_ITEM = 3
+CRASHES_THAT_CONDEMN_AN_ITEM = 6  # a few kills in a row may be nobody's fault
 CRASHED = problem(422, "unreadable-image", "The worker died each time that it read this file.")
 SYSTEM_FILE = problem(422, "system-file", "A file that the operating system keeps for itself.")
 
@@ -34,13 +34,16 @@ class Stopped(Exception):
 
 
 class Run:
-    def __init__(self, catalog: Catalog, job: JobRow, task: dict[str, Any]) -> None:
+    def __init__(
+        self, catalog: Catalog, job: JobRow, task: dict[str, Any], on_result: Callable[[], None]
+    ) -> None:
         self.catalog = catalog
         self.job = job
         self.task = task
         self.summary: dict[str, Any] = dict(job.result or {})
         self.position = job.result_count
         self.is_stopped = False
+        self._on_result = on_result
         self._progress = job.progress
         self._reported_at = time.monotonic()
 
@@ -74,6 +77,7 @@ class Run:
             raise Stopped
         self.summary = summary
         self.position += len(results)
+        self._on_result()
 
     def process(
         self,

@@ -6,6 +6,7 @@ import httpx
 import numpy as np
 import pytest
 
+from app import synthetic
 from tests.service.samples import mark, parts, turned
 from tests.serving import ROOT, Server, checked, encoded, environment, problem, wait_for
 from tests.stack import IS_ISOLATED
@@ -24,7 +25,11 @@ def fragile(tmp_path_factory):
 
 def test_a_file_that_crashes_the_worker_fails_alone(fragile):
     files = {"1.png": mark(1), "fatal.png": FATAL, "2.png": mark(2)}
+    # Its one file takes long enough to be under way at each crash.
+    slow = parts({"book.tif": encoded(*[synthetic.text_page(0)] * 60)})
+    bystander = fragile.collection().request("POST", "/imports", files=slow)
     _, results = fragile.collection().run("/imports", files=parts(files))
+    assert fragile.finish(bystander)["result"]["added"] == 1
     assert [result["status"] for result in results] == ["added", "failed", "added"]
     assert "died" in results[1]["error"]["detail"]
 
