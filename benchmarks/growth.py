@@ -5,6 +5,7 @@ zipping are not timed.
 """
 
 import argparse
+import time
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
@@ -20,6 +21,7 @@ from benchmarks.image_sets import (
 
 IMAGES_PER_ZIP = 25_000
 SINGLE_UPLOADS = 200
+WORKER_LETS_GO_S = 3  # during a job, it holds a second copy of the index
 
 
 def grow(collection: Collection, files: Iterator[File], count: int) -> dict[str, float]:
@@ -53,6 +55,7 @@ def measure(
             if under_load:
                 figures |= searching.two_clients(collection, queries)
                 figures |= searching.during_a_rebuild(collection, queries)
+            time.sleep(WORKER_LETS_GO_S)
             figures["resident KB an image"] = (server.resident_bytes() - empty_bytes) / size / 1000
             server.stop()
             figures["restart to ready, s"] = timed(server.start)[0]

@@ -12,7 +12,7 @@ from app.matching import Options, builtin_background, compare
 from app.shapes import Shapes, Window, extract
 from app.shapes.edge_potential import HALF_SPANS
 from app.shapes.extraction import find_elements
-from app.shapes.frames import FLAT_PART, POCKET, WHOLE_AFFINE
+from app.shapes.frame_rows import FLAT_PART, POCKET, WHOLE_AFFINE
 from app.shapes.record import STEPS_PER_PX
 
 SIDE = 300

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.shapes.edge_maps import CELL_PX, EMPTY, POINT_MASK, nearest_edge_maps
-from app.shapes.frames import CONTRAST, LINE
+from app.shapes.frame_rows import CONTRAST, LINE
 from app.shapes.kernel import helper, int64, kernel
 from app.shapes.level_lines import LevelLines
 from app.shapes.smoothing import SPACING_PX

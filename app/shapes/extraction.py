@@ -8,7 +8,7 @@ import numpy as np
 from app.shapes import descriptors
 from app.shapes.edge_potential import read_potential
 from app.shapes.figure import describe_figure
-from app.shapes.frames import KIND, LINE, MIDDLE
+from app.shapes.frame_rows import KIND, LINE, MIDDLE
 from app.shapes.kernel import brief
 from app.shapes.layers import budgeted_area, find_layers
 from app.shapes.pyramid import octaves

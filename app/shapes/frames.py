@@ -1,22 +1,27 @@
 """Local frames on a curve: the places and axes in which a shape element is read.
 
 Bitangents, flat parts and inflexions give the similarity frame R1R2 of Musé et al. (section 3.1).
-The region inside a closed curve, or between a curve and its bitangent, gives an affine frame by
-its moments, which follows a slanted view and also serves convex curves.
-
-A frame is a row of `COLUMNS` numbers: its centre, the images of the unit x and y vectors, then
-the fields named below. y points to the side where the curve lies, never to the brighter one.
+The region inside a closed curve, or between a curve and its bitangent, gives an affine one.
 """
 
 import math
 
 import numpy as np
 
+from app.shapes.frame_rows import (
+    BITANGENT,
+    COLUMNS,
+    CONTRAST,
+    FLAT_PART,
+    INFLEXION,
+    LINE,
+    MIDDLE,
+    POCKET,
+    put_frame,
+)
 from app.shapes.kernel import helper, inner, int64, kernel
 from app.shapes.level_lines import LevelLines
-
-LINE, MIDDLE, KIND, CONTRAST, COLUMNS = 6, 7, 8, 9, 10  # MIDDLE: the point that centres the code
-BITANGENT, FLAT_PART, INFLEXION, POCKET, WHOLE_AFFINE, WHOLE_SIMILAR = map(int64, range(6))
+from app.shapes.region_frames import affine_frame, region_moments, whole_frames
 
 INFLEXION_TURN = 0.3  # rad that the tangent must turn back; less is pixel noise
 FLAT_TURN = 0.22  # rad within which the tangents of a flat part stay
@@ -25,8 +30,6 @@ MIN_POCKET_DEPTH_PX = 1.5
 # Short of a right angle, or noise would decide whether a square corner ends the frame.
 PERPENDICULAR = 1.3
 INSET = 0.3  # the centre lies this many |R1R2| inside the tangent
-SPREADS_PER_UNIT = 4.5  # so that a region fills about as much of its frame as an R1R2 element
-MAX_ELONGATION = 4.0  # beyond it, a region's width is too unsteady to normalise by
 
 
 def find_frames(lines: LevelLines) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +71,7 @@ def _frames(
         room = frames[: before + count + 8]
         inflexions = turns[: _inflexions(curve, turns)]
         if closed[line]:
-            total = _whole_frames(curve, count, room, total)
+            total = whole_frames(curve, count, room, total)
         total = _pocket_frames(curve, inflexions, first, count, room, total)
         total = _tangent_frames(curve, inflexions, first, count, room, total)
         for index in range(before, total):
@@ -116,27 +119,6 @@ def _inflexions(curve: np.ndarray, found: np.ndarray) -> int:
 
 
 @helper
-def _put(
-    frames: np.ndarray,
-    total: int,
-    x: float,
-    y: float,
-    ux: float,
-    uy: float,
-    vx: float,
-    vy: float,
-    middle: int,
-    kind: int,
-) -> int:
-    if total == len(frames):
-        return total
-    row = frames[total]
-    row[0], row[1], row[2], row[3], row[4], row[5] = x, y, ux, uy, vx, vy
-    row[MIDDLE], row[KIND] = middle, kind
-    return total + 1
-
-
-@helper
 def _reach(curve: np.ndarray, start: int, step: int, dx: float, dy: float, limit: int) -> int:
     """The first point at which the tangent is perpendicular to (dx, dy), or -1."""
     turn = _angle(dy, dx) - curve[start, 2]
@@ -181,7 +163,7 @@ def _muse_frame(
             middle = index
     vx, vy = (-dy * width, dx * width) if side >= 0 else (dy * width, -dx * width)
     x, y = x + bisector * dx + INSET * vx, y + bisector * dy + INSET * vy
-    return _put(frames, total, x, y, dx * width, dy * width, vx, vy, middle, kind)
+    return put_frame(frames, total, x, y, dx * width, dy * width, vx, vy, middle, kind)
 
 
 @inner
@@ -312,98 +294,7 @@ def _pocket_frames(
             total = _muse_frame(curve, back, front, dx, dy, count // 2, BITANGENT, frames, total)
             if depth >= 2 * MIN_POCKET_DEPTH_PX:
                 moments = region_moments(curve[back : front + 1])
-                total = _affine_frame(
+                total = affine_frame(
                     moments, side * dx, side * dy, (back + front) // 2, POCKET, frames, total
                 )
-    return total
-
-
-@kernel
-def region_moments(polygon: np.ndarray) -> tuple[float, float, float, float, float]:
-    """The centroid x, y and covariance xx, xy, yy of the region inside, by Green's theorem."""
-    origin_x, origin_y = polygon[0, 0], polygon[0, 1]
-    area = sum_x = sum_y = xx = xy = yy = 0.0
-    for index in range(1, len(polygon) - 1):
-        ax, ay = polygon[index, 0] - origin_x, polygon[index, 1] - origin_y
-        bx, by = polygon[index + 1, 0] - origin_x, polygon[index + 1, 1] - origin_y
-        triangle = (ax * by - ay * bx) / 2
-        area += triangle
-        sum_x += triangle * (ax + bx) / 3
-        sum_y += triangle * (ay + by) / 3
-        xx += triangle * (ax * ax + ax * bx + bx * bx) / 6
-        xy += triangle * (2 * ax * ay + ax * by + ay * bx + 2 * bx * by) / 12
-        yy += triangle * (ay * ay + ay * by + by * by) / 6
-    if abs(area) < 1:
-        return origin_x, origin_y, 0.0, 0.0, 0.0
-    x, y = sum_x / area, sum_y / area
-    return origin_x + x, origin_y + y, xx / area - x * x, xy / area - x * y, yy / area - y * y
-
-
-@helper
-def _affine_frame(
-    moments: tuple[float, float, float, float, float],
-    dx: float,
-    dy: float,
-    middle: int,
-    kind: int,
-    frames: np.ndarray,
-    total: int,
-) -> int:
-    """The frame in which the region is round, with x along the unit vector (dx, dy)."""
-    x, y, xx, xy, yy = moments
-    determinant = xx * yy - xy * xy
-    if determinant <= 0 or xx <= 0:
-        return total
-    largest = (xx + yy) / 2 + math.sqrt((xx - yy) ** 2 / 4 + xy * xy)
-    widening = max(0.0, largest / MAX_ELONGATION**2 - determinant / largest)
-    xx, yy = xx + widening, yy + widening
-    determinant = xx * yy - xy * xy
-    # Cholesky's factor in the basis of (dx, dy) and its normal.
-    across = math.sqrt(xx * dy * dy - 2 * xy * dx * dy + yy * dx * dx)
-    along = SPREADS_PER_UNIT * math.sqrt(determinant) / across
-    vx = SPREADS_PER_UNIT * (xy * dx - xx * dy) / across
-    vy = SPREADS_PER_UNIT * (yy * dx - xy * dy) / across
-    return _put(frames, total, x, y, along * dx, along * dy, vx, vy, middle, kind)
-
-
-@inner
-def _whole_frames(curve: np.ndarray, count: int, frames: np.ndarray, total: int) -> int:
-    """Frames at a closed curve's centroid, with y towards its farthest points."""
-    moments = region_moments(curve[:count])
-    x, y, xx, xy, yy = moments
-    determinant = xx * yy - xy * xy
-    if determinant <= 0 or xx <= 0:
-        return total
-    radii = np.empty(count)
-    for kind in (WHOLE_AFFINE, WHOLE_SIMILAR):
-        a, b, c = (yy, -xy, xx) if kind == WHOLE_AFFINE else (1.0, 0.0, 1.0)
-        for index in range(count):
-            dx, dy = curve[index, 0] - x, curve[index, 1] - y
-            radii[index] = a * dx * dx + 2 * b * dx * dy + c * dy * dy
-        farthest = radii.max()
-        if kind == WHOLE_AFFINE and farthest < 1.15 * radii.min():
-            continue  # an ellipse has no direction of its own
-        for _ in range(4 if kind == WHOLE_AFFINE else 2):
-            far = int(np.argmax(radii))
-            if radii[far] < 0.75 * farthest:
-                break
-            dx, dy = curve[far, 0] - x, curve[far, 1] - y
-            nx, ny = a * dx + b * dy, b * dx + c * dy
-            norm = math.sqrt(nx * nx + ny * ny)
-            nx, ny = nx / norm, ny / norm
-            if kind == WHOLE_AFFINE:
-                total = _affine_frame(moments, ny, -nx, far, kind, frames, total)
-            else:
-                unit = SPREADS_PER_UNIT * math.sqrt((xx + yy) / 2)
-                total = _put(
-                    frames, total, x, y, unit * ny, -unit * nx, unit * nx, unit * ny, far, kind
-                )
-            for step in (-1, 1):  # clear this hill, so that the next frame takes another
-                index, height = far, farthest
-                for walked in range(count // 2):
-                    index = (index + step) % count
-                    if walked > count // 10 and radii[index] > height:
-                        break
-                    height, radii[index] = radii[index], 0
-            radii[far] = 0
     return total

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from app.shapes.frames import CONTRAST, KIND
+from app.shapes.frame_rows import CONTRAST, KIND
 from app.shapes.kernel import kernel
 from app.shapes.layers import Layer
 
@@ -16,7 +16,7 @@ TILE_PX = 64.0
 # Merit is a logarithm: these are the powers of contrast, size and a tile's crowd, then bonuses.
 CONTRAST_POWER, SIZE_POWER, CROWDING = 0.6, 0.5, 0.35
 INK_BONUS = 0.6
-KIND_BONUS = np.array([-0.6, 0.2, -0.3, 0.0, 0.3, -0.3])  # in the order of the kinds in `frames`
+KIND_BONUS = np.array([-0.6, 0.2, -0.3, 0.0, 0.3, -0.3])  # in the order of the kinds of frame
 
 
 def select(layers: list[Layer], size: tuple[int, int], budget: int) -> list[np.ndarray]:

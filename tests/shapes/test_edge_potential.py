@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from app.shapes import descriptors
 from app.shapes.edge_maps import CELL_PX, EMPTY, MARGIN_CELLS, POINT_MASK, nearest_edge_maps
 from app.shapes.edge_potential import GRID, HALF_SPANS, RHO_STEPS, edge_field, read_potential
-from app.shapes.frames import COLUMNS, CONTRAST, find_frames
+from app.shapes.frame_rows import COLUMNS, CONTRAST
+from app.shapes.frames import find_frames
 from app.synthetic.marks import turn
 from app.training.projection import mirrored
 from tests.shapes.curves import blob, evenly, level_lines

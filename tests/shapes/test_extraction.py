@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from app import synthetic
 from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
-from app.shapes.frames import CONTRAST
+from app.shapes.frame_rows import CONTRAST
 from app.shapes.layers import find_layers
 from app.shapes.pyramid import MIN_SIDE_PX, octaves, working_size
 from app.shapes.record import MAX_QUERY_ELEMENTS, STEPS_PER_PX

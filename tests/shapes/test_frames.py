@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.shapes import frames as f
-from app.shapes.frames import KIND, LINE, MIDDLE, find_frames, region_moments
+from app.shapes import frame_rows as f
+from app.shapes.frame_rows import KIND, LINE, MIDDLE
+from app.shapes.frames import INSET, find_frames
+from app.shapes.region_frames import SPREADS_PER_UNIT, region_moments
 from app.synthetic.marks import turn
 from tests.shapes.curves import blob, circle, evenly, level_lines
 
@@ -19,7 +21,7 @@ def frames_of(polygon, *kinds):
 
 def r1_r2(frame):
     centre, x, y = frame
-    return sorted((centre - f.INSET * y + np.outer([-0.5, 0.5], x)).tolist(), key=sum)
+    return sorted((centre - INSET * y + np.outer([-0.5, 0.5], x)).tolist(), key=sum)
 
 
 def gaps(expected, found):
@@ -39,7 +41,7 @@ def test_each_side_of_a_rectangle_is_an_r1r2_with_y_inwards(way):
     sides = [sorted(RECTANGLE[[side - 1, side]].tolist(), key=sum) for side in range(4)]
     assert_allclose(sorted(np.round(list(map(r1_r2, frames))).tolist()), sorted(sides), atol=1)
     for centre, x, y in frames:
-        assert (RECTANGLE.mean(axis=0) - (centre - f.INSET * y)) @ y > 0
+        assert (RECTANGLE.mean(axis=0) - (centre - INSET * y)) @ y > 0
         assert (x @ y, x @ x) == pytest.approx((0, y @ y), abs=0.1)
 
 
@@ -57,7 +59,7 @@ def test_each_bridge_of_the_convex_hull_gives_an_r1r2_as_wide_as_the_curve():
 
 def test_pocket_frame_is_that_of_the_notch_as_a_region():
     centre, x, y = frames_of(NOTCHED, f.POCKET)[0]
-    unit = f.SPREADS_PER_UNIT / np.sqrt(12)
+    unit = SPREADS_PER_UNIT / np.sqrt(12)
     assert_allclose(centre, [80, 15], atol=1)
     assert_allclose([np.abs(x), y], [[40 * unit, 0], [0, 30 * unit]], atol=3)
 
@@ -66,7 +68,7 @@ def test_circle_has_no_direction_but_still_gets_a_frame():
     assert len(frames_of(circle(50), f.BITANGENT, f.FLAT_PART, f.INFLEXION, f.WHOLE_AFFINE)) == 0
     centre, x, _ = frames_of(circle(50), f.WHOLE_SIMILAR)[0]
     assert_allclose(centre, 100, atol=0.05)
-    assert np.linalg.norm(x) == pytest.approx(f.SPREADS_PER_UNIT * 50 / 2, rel=0.01)
+    assert np.linalg.norm(x) == pytest.approx(SPREADS_PER_UNIT * 50 / 2, rel=0.01)
 
 
 def test_straight_open_line_has_no_frame():
