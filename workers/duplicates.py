@@ -155,7 +155,7 @@ class Grouping:
                 height=page.size[1],
                 size_bytes=page.image.size_bytes,
                 identical=whole is None,
-                log10_nfa=whole.log10_nfa if whole else None,
+                log10_nfa=round(whole.log10_nfa, 3) if whole else None,
                 mirrored=bool(whole and whole.mirrored),
                 inverted=bool(whole and whole.inverted),
             )

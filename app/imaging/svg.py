@@ -28,10 +28,10 @@ EMBEDDED_RASTER = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp);base64,", re
 # A few lines of SVG can ask for hours of filtering, and only a process can be stopped.
 DRAW = """
 import sys, resvg_py
-side = int(sys.argv[1])
+side, options = int(sys.argv[1]), {"dpi": 96, "skip_system_fonts": sys.argv[2] == "False"}
 try:
     svg = sys.stdin.buffer.read().decode()
-    sys.stdout.buffer.write(resvg_py.svg_to_bytes(svg, width=side, height=side, dpi=96))
+    sys.stdout.buffer.write(resvg_py.svg_to_bytes(svg, width=side, height=side, **options))
 except ValueError as error:
     sys.exit(str(error))
 """
@@ -46,7 +46,7 @@ class Svg(DecodedWhole):
             raise TooLarge(f"An SVG may be at most {MAX_BYTES // 10**6} MB.")
         copy = _SelfContainedCopy(data)
         side = round(min(max(_declared_side_px(copy.root), MIN_SIDE_PX), MAX_SIDE_PX))
-        self._drawing = Raster(_draw_png(copy.text.getvalue(), side), "PNG")
+        self._drawing = Raster(_draw_png(copy.text.getvalue(), side, copy.needs_fonts), "PNG")
         self.page_sizes = self._drawing.page_sizes
 
     def _decode(self, index: int, scale: float) -> np.ndarray:
@@ -59,6 +59,7 @@ class _SelfContainedCopy:
     def __init__(self, data: bytes) -> None:
         self.text = io.StringIO()
         self.root: dict[str, str] = {}
+        self.needs_fonts = False
         self._writer = XMLGenerator(self.text)
         self._references = data.count(b"&")
         self._depth = self._elements = 0
@@ -83,6 +84,7 @@ class _SelfContainedCopy:
                 raise UnreadableImage(f"This is not an image but markup that starts <{name:.40}>.")
             # Icons copied out of a web page lack the namespace.
             self.root = attributes = {"xmlns": "http://www.w3.org/2000/svg"} | attributes
+        self.needs_fonts |= name.rpartition(":")[2] == "text"
         self._depth += 1
         self._elements += 1
         if self._depth > MAX_DEPTH or self._elements > MAX_ELEMENTS:
@@ -117,8 +119,8 @@ def _declared_side_px(root: dict[str, str]) -> float:
     return max(lengths or map(float, view_box), default=0)
 
 
-def _draw_png(svg: str, side: int) -> bytes:
-    command = [sys.executable, "-P", "-c", DRAW, str(side)]
+def _draw_png(svg: str, side: int, needs_fonts: bool) -> bytes:
+    command = [sys.executable, "-P", "-c", DRAW, str(side), str(needs_fonts)]
     try:
         drawn = subprocess.run(
             command, input=svg.encode(), capture_output=True, timeout=MAX_DRAWING_S
