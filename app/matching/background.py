@@ -17,14 +17,7 @@ from app.matching.rareness import RarenessSample
 
 BUILTIN_FILE = files("app.matching") / "background.npz"
 SMALL_COLLECTION_SURCHARGE = 45
-
-
-def tests_among(pages: int) -> float:
-    """One test for each page of the collection, and a surcharge that matters in a small one.
-
-    There, every page is verified. In a large one, most never reach the shortlist.
-    """
-    return pages + SMALL_COLLECTION_SURCHARGE * math.sqrt(pages)
+MEASURED_PAGES = 3000  # the built-in tail was measured on collections of up to this size
 
 
 class NullTail(NamedTuple):
@@ -32,6 +25,11 @@ class NullTail(NamedTuple):
 
     origin: float
     scale: float
+    crowding: float = 1.0  # past `MEASURED_PAGES`, the tests grow as this power of their number
+
+    def tests_among(self, pages: int) -> float:
+        excess = _tests(pages) / _tests(MEASURED_PAGES)
+        return _tests(pages) * max(excess, 1) ** (self.crowding - 1)
 
     def log10_nfa(self, score: float, tests: float) -> float:
         return math.log10(tests) - (score - self.origin) / self.scale / math.log(10)
@@ -39,6 +37,14 @@ class NullTail(NamedTuple):
     def threshold(self, epsilon: float, tests: float) -> float:
         """The score whose NFA is `epsilon`."""
         return self.origin + self.scale * (math.log(tests) - math.log(epsilon))
+
+
+def _tests(pages: int) -> float:
+    """One test for each page of the collection, and a surcharge that matters in a small one.
+
+    There, every page is verified. In a large one, most never reach the shortlist.
+    """
+    return pages + SMALL_COLLECTION_SURCHARGE * math.sqrt(pages)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.matching.background import Background, NullTail, builtin_background, tests_among
+from app.matching.background import Background, NullTail, builtin_background
 from app.matching.element_nfa import CodeSample
 from app.matching.group_verdict import GroupVerdict
 from app.matching.rareness import RarenessSample
@@ -31,8 +31,9 @@ KINSHIP_SCORE = -10.0
 PRIOR_WEIGHT = 4.0  # the built-in tail counts as this many strangers seen in the tail
 WORN_RATE = 1.3  # a worn query meets this many strangers for each one that a stored page does
 LEAST_RATE = 0.55  # of the prior's rate of strangers: a quiet collection is believed only this far
-MEASURED_PAGES = 3000  # the built-in tail was measured on collections of up to this size
-ASSUMED_CROWDING = 0.1  # beyond it, the prior's strangers grow as this power of the tests
+# Only pages that are like a query compete with it, and most of a large collection is not. So its
+# threshold rises little by itself, and further only as the probes meet more strangers.
+CROWDING = 0.1
 REPORTED_EPSILONS = 1.0, 0.3, 0.1, 0.03, 0.01
 _BUILTIN_OWNERS = 1024  # own pages are numbered from here
 
@@ -48,8 +49,9 @@ class Probe(NamedTuple):
 def learn_background(
     corpus: Corpus, pages: Sequence[int], progress: Callable[[float], None]
 ) -> Background:
-    tests = tests_among(max(corpus.page_count - 1, 1))
-    prior = replace(builtin_background(), tail=prior_tail(builtin_background().tail, tests))
+    builtin = builtin_background()
+    prior = replace(builtin, tail=builtin.tail._replace(crowding=CROWDING))
+    tests = prior.tail.tests_among(max(corpus.page_count - 1, 1))
     rng = np.random.default_rng(0)
     chosen = [pages[index] for index in rng.permutation(len(pages))[:PROBES]]
     probes = probe_pages(corpus, chosen, prior, progress)
@@ -128,15 +130,6 @@ def null_scores(
     return np.array(scores)
 
 
-def prior_tail(builtin: NullTail, tests: float) -> NullTail:
-    """Only pages that are like a query compete with it, and most of a large collection is not.
-
-    So a threshold rises past the measured sizes only as far as the probes meet more strangers.
-    """
-    excess = max(math.log(tests / tests_among(MEASURED_PAGES)), 0)
-    return builtin._replace(origin=builtin.origin - (1 - ASSUMED_CROWDING) * builtin.scale * excess)
-
-
 def fit_tail(best_scores: np.ndarray, tests: float, prior: NullTail) -> NullTail:
     """Move the prior's tail to where these searches put it, by maximum likelihood.
 
@@ -148,7 +141,7 @@ def fit_tail(best_scores: np.ndarray, tests: float, prior: NullTail) -> NullTail
     seen = np.sum(expected < TAIL_EPSILON)
     watched = np.sum(expected.clip(RELATIVE_EPSILON, TAIL_EPSILON) - RELATIVE_EPSILON)
     rate = max((WORN_RATE * seen + PRIOR_WEIGHT) / (watched + PRIOR_WEIGHT), LEAST_RATE)
-    return NullTail(prior.origin + prior.scale * math.log(rate), prior.scale)
+    return prior._replace(origin=prior.origin + prior.scale * math.log(rate))
 
 
 def no_higher_than_seen(

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from itertools import islice
 
-from app.matching.background import Background, tests_among
+from app.matching.background import Background
 from app.matching.contours import query_of
 from app.matching.element_nfa import best_elements
 from app.matching.hypotheses import hypotheses
@@ -39,7 +39,7 @@ class GroupVerdict:
     ) -> None:
         self._query, self._corpus = query, corpus
         self._background, self._options = background, options
-        self._tests = tests_among(corpus.page_count) * options.query_count
+        self._tests = background.tail.tests_among(corpus.page_count) * options.query_count
         threshold = background.tail.threshold(options.epsilon, self._tests)
         enough = threshold + PROBE_MARGIN if is_probe else math.inf
         self._rules = Rules(

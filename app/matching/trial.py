@@ -45,11 +45,8 @@ class Trial:
         self.failed: list[Fit] = []
 
     def judge(self, hypothesis: Hypothesis) -> Self:
-        if (
-            self._try(hypothesis) or self._try_consensus(hypothesis)
-        ) and self._rules.seeks_instances:
-            self.find_other_instances()
-        return self
+        passes = self._try(hypothesis) or self._try_consensus(hypothesis)
+        return self.find_other_instances() if passes and self._rules.seeks_instances else self
 
     def find_other_instances(self) -> Self:
         """Try the pairs that no instance explains, until they give no more."""

@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from app.matching import Background, builtin_background
-from app.matching.background import NullTail
-from app.matching.background import tests_among as count_tests
+from app.matching.background import MEASURED_PAGES, NullTail
 from app.matching.calibration import (
     RELATIVE_EPSILON,
     WORN_RATE,
@@ -16,7 +15,6 @@ from app.matching.calibration import (
     calibration,
     fit_tail,
     no_higher_than_seen,
-    prior_tail,
     without_copies,
 )
 from app.matching.evidence import FLOOR, agreeing_pairs, element_evidence
@@ -103,20 +101,20 @@ def test_fitted_tail_keeps_the_promise_on_simulated_searches(shift):
     stored = np.random.default_rng(0).gumbel(mode, prior.scale, 50_000)
     wear = prior.scale * math.log(WORN_RATE)
     tail = fit_tail(stored[stored < prior.threshold(RELATIVE_EPSILON, tests)], tests, prior)
-    assert tail == pytest.approx((prior.origin + shift + wear, prior.scale), abs=0.08)
+    assert tail == pytest.approx((prior.origin + shift + wear, prior.scale, 1), abs=0.08)
     for row in calibration(stored + wear, tests, tail)["false_alarms"]:
         assert row["observed"] == pytest.approx(row["promised"], rel=0.2)
 
 
-def test_the_priors_threshold_nearly_stops_rising_past_the_measured_sizes():
+def test_crowding_slows_the_tests_of_a_large_collection_only():
     builtin = builtin_background().tail
-
-    def threshold(pages):
-        tests = count_tests(pages)
-        return prior_tail(builtin, tests).threshold(0.01, tests)
-
-    assert threshold(500) == builtin.threshold(0.01, count_tests(500))
-    assert threshold(3000) < threshold(10**5) < threshold(10**6) < threshold(3000) + 1.2
+    learnt = builtin._replace(crowding=0.1)
+    for pages in (1, 500, MEASURED_PAGES):
+        assert learnt.tests_among(pages) == builtin.tests_among(pages) > pages
+    growth = [
+        tail.tests_among(10**6) / tail.tests_among(MEASURED_PAGES) for tail in (builtin, learnt)
+    ]
+    assert growth[1] == pytest.approx(growth[0] ** 0.1)
 
 
 def test_a_threshold_is_raised_no_higher_than_one_search_in_a_hundred_reached():
