@@ -1,4 +1,4 @@
-"""The processor time of each stage of ingest and search, in this process and on one core."""
+"""The processor time of each stage of ingest and search. Run it on one core: `taskset -c 0`."""
 
 import argparse
 import time

@@ -86,7 +86,7 @@ def temporary_server(folder: Path, port: int = 0) -> Iterator[str]:
         ) as server,
     ):
         try:
-            with waiting("Starting. The first time, compiling takes a minute or two."):
+            with waiting("Starting. The first time, compiling takes about a minute."):
                 while not (url := server_url(folder)):
                     if server.poll() is not None:
                         log.seek(0)

@@ -41,7 +41,7 @@ def demo(
         closing(Client(url, key=None)) as client,
     ):
         marks, queries = Path(temporary, "marks"), Path(temporary, "queries")
-        with waiting("Drawing and adding. The first time, compiling takes a minute or two."):
+        with waiting("Drawing and adding. The first time, compiling takes about a minute."):
             _draw(marks, queries)
             for mark in sorted(marks.iterdir()):
                 client.post(f"{route}/images", {"file": (mark.name, mark.read_bytes())})
