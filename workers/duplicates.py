@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from app import matching
-from app.catalog.models import Duplicate, DuplicateGroup
+from app.catalog.duplicate_models import Duplicate, DuplicateGroup
 from app.matching import Instance, Options, PageMatch
 from app.parallel import CORES, map_ahead
 from app.storage import images

@@ -6,7 +6,18 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import web
-from app.api import access, collections, health, images, jobs, monitoring, problems, search
+from app.api import (
+    access,
+    collections,
+    compare,
+    duplicates,
+    health,
+    images,
+    jobs,
+    monitoring,
+    problems,
+    search,
+)
 from app.api.context import Context
 
 
@@ -24,7 +35,17 @@ def create_app(context: Context) -> FastAPI:
     app.add_middleware(access.Gate, catalog=context.catalog)
     problems.install(app)
     app.add_middleware(monitoring.Observer)
-    in_order_of_trial = (search, images, jobs, collections, health, access, monitoring)
+    in_order_of_trial = (
+        search,
+        compare,
+        images,
+        jobs,
+        duplicates,
+        collections,
+        health,
+        access,
+        monitoring,
+    )
     for routes in in_order_of_trial:
         app.include_router(routes.router)
     web.install(app)

@@ -17,13 +17,23 @@ from app.api.context import (
 )
 from app.api.forms import describe_form, read_form
 from app.catalog import jobs
-from app.catalog.models import Job, JobResult, Listing
+from app.catalog.duplicate_models import DuplicateGroup
+from app.catalog.models import (
+    DeletionResult,
+    ImportResult,
+    Job,
+    Listing,
+    ReextractionResult,
+    SearchResult,
+)
 from app.catalog.parameters import BatchSearchParameters, Deletion, Identifier, ImportParameters
 
 STARTS_A_JOB: dict[str, Any] = {"status_code": 202, "response_model": Job}
 IMPORT_FORM = (ImportParameters, ["files", "metadata_csv"])
 SEARCHES_FORM = (BatchSearchParameters, ["files"])
 ADMIN_KINDS = ("rebuild", "snapshot", "reextraction")
+
+JobResult = ImportResult | SearchResult | DuplicateGroup | DeletionResult | ReextractionResult
 
 router = APIRouter(tags=["jobs"])
 
@@ -36,7 +46,7 @@ router = APIRouter(tags=["jobs"])
 async def start_import(request: Request, collection: Name) -> Response:
     """Add files and zips. One bad file does not stop the rest, and a repeat adds what is new."""
 
-    def start() -> Job:
+    def begin() -> Job:
         table = form.file("metadata_csv", limits.MAX_CSV_BYTES)
         content = table.source if table else None
         return jobs.start_import(
@@ -44,7 +54,7 @@ async def start_import(request: Request, collection: Name) -> Response:
         )
 
     async with read_form(request, *IMPORT_FORM) as form:
-        return _accepted(await run_in_threadpool(start))
+        return accepted(await run_in_threadpool(begin))
 
 
 @router.post(
@@ -57,26 +67,20 @@ async def start_searches(request: Request, collection: Name) -> Response:
     async with read_form(request, *SEARCHES_FORM) as form:
         grant_of(request).require("read", form.parameters.source)
         arguments = (catalog_of(request), collection, form.batch(), form.parameters)
-        return _accepted(await run_in_threadpool(jobs.start_searches, *arguments))
+        return accepted(await run_in_threadpool(jobs.start_searches, *arguments))
 
 
 @router.post("/v1/collections/{collection}/deletions", **STARTS_A_JOB)
 def start_deletion(request: Request, collection: Name, deletion: Deletion) -> Response:
     """Delete the images with these `ids`, or those that pass a `filter`."""
-    return _accepted(jobs.start_deletion(catalog_of(request), collection, deletion))
-
-
-@router.post("/v1/collections/{collection}/duplicates", **STARTS_A_JOB)
-def start_duplicates(request: Request, collection: Name) -> Response:
-    """Find the groups of pages that are the same picture as a whole."""
-    return _accepted(jobs.start_duplicates(catalog_of(request), collection))
+    return accepted(jobs.start_deletion(catalog_of(request), collection, deletion))
 
 
 @router.post("/v1/admin/collections/{collection}/background/rebuild", **STARTS_A_JOB)
 def start_rebuild(request: Request, collection: Name, source: Identifier | None = None) -> Response:
     """Learn what chance produces from the collection, or from `source`. Searches go on."""
     grant_of(request).require("read", source)
-    return _accepted(jobs.start_rebuild(catalog_of(request), collection, source))
+    return accepted(jobs.start_rebuild(catalog_of(request), collection, source))
 
 
 @router.get("/v1/jobs")
@@ -120,5 +124,5 @@ def _visible_job(request: Request, job_id: str) -> Job:
     return job
 
 
-def _accepted(job: Job) -> Response:
+def accepted(job: Job) -> Response:
     return json_response(job, 202, Location=f"/v1/jobs/{job.id}")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from app import matching
 from app.catalog.answers import Findings, Json, matching_options
 from app.catalog.catalog import Catalog
+from app.catalog.compare_parameters import CompareParameters
 from app.catalog.images import get_image, open_original
-from app.catalog.parameters import CompareParameters
 from app.catalog.pictures import Picture
 from app.catalog.reading import NamedFile, Part, map_pages, no_progress, read_part, select_parts
 from app.errors import InvalidRequest

@@ -30,7 +30,7 @@ def start_import(
         "folder_key": parameters.folder_key,
         "table": None if metadata_csv is None else read_table(metadata_csv),
     }
-    return _start(catalog, "import", collection, task, stage(catalog.files, batch))
+    return start(catalog, "import", collection, task, stage(catalog.files, batch))
 
 
 def start_searches(
@@ -39,11 +39,11 @@ def start_searches(
     catalog.collection(collection)
     task = {"search": parameters.model_dump()}
     if parameters.source is None:
-        return _start(catalog, "searches", collection, task, stage(catalog.files, batch))
+        return start(catalog, "searches", collection, task, stage(catalog.files, batch))
     if batch.uploads:
         raise InvalidRequest("Send files or give a `source`, not both.")
     queries = list(_names_by_id(catalog, parameters.source, None).items())
-    return _start(
+    return start(
         catalog, "searches", collection, {**task, "queries": queries}, source=parameters.source
     )
 
@@ -54,11 +54,7 @@ def start_deletion(catalog: Catalog, collection: str, deletion: Deletion) -> Job
         ids = list(_names_by_id(catalog, collection, deletion.filter))
     else:
         ids = list(dict.fromkeys(deletion.ids))
-    return _start(catalog, "deletion", collection, {"ids": ids})
-
-
-def start_duplicates(catalog: Catalog, collection: str) -> Job:
-    return _start(catalog, "duplicates", collection, {})
+    return start(catalog, "deletion", collection, {"ids": ids})
 
 
 def start_rebuild(catalog: Catalog, collection: str, source: str | None) -> Job:
@@ -66,7 +62,7 @@ def start_rebuild(catalog: Catalog, collection: str, source: str | None) -> Job:
         source = None
     if source is not None and catalog.collection(source).element_count == 0:
         raise Conflict(f"The collection {source!r} has no shapes to learn from.")
-    return _start(catalog, "rebuild", collection, {"source": source}, source=source)
+    return start(catalog, "rebuild", collection, {"source": source}, source=source)
 
 
 def get_job(catalog: Catalog, job_id: str) -> Job:
@@ -115,7 +111,7 @@ def _names_by_id(catalog: Catalog, collection: str, wanted: Filter | None) -> di
         return images.names_by_id(connection, collections.get(connection, collection).key, wanted)
 
 
-def _start(
+def start(
     catalog: Catalog,
     kind: JobKind,
     collection: str,

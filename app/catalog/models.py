@@ -185,23 +185,3 @@ class SearchResult(BaseModel):
     status: Outcome | Literal["skipped", "failed"]
     answer: Answer | None = None
     error: Problem | None = None
-
-
-class Duplicate(ImageReference):
-    page: int
-    width: int
-    height: int
-    size_bytes: int
-    identical: bool = Field(description="Its file has the same bytes as the group's first.")
-    log10_nfa: float | None = Field(description="Against the group's first, unless identical.")
-    mirrored: bool
-    inverted: bool
-
-
-class DuplicateGroup(BaseModel):
-    """The largest picture comes first, and each of the others is a duplicate of that one."""
-
-    images: list[Duplicate]
-
-
-JobResult = ImportResult | SearchResult | DuplicateGroup | DeletionResult | ReextractionResult

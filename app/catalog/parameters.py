@@ -161,20 +161,6 @@ class BatchSearchParameters(QueryParameters):
     source: Identifier | None = Field(None, description="Search with this collection's images.")
 
 
-class CompareParameters(VerdictParameters):
-    collection: Identifier | None = Field(
-        None, description="Whose background to use, and where `a_id` and `b_id` are."
-    )
-    a_id: Identifier | None = None
-    b_id: Identifier | None = None
-    a_collection: Identifier | None = Field(None, description="Where `a_id` is, if elsewhere.")
-    b_collection: Identifier | None = Field(None, description="Where `b_id` is, if elsewhere.")
-    a_page: PageNumber | None = None
-    b_page: PageNumber | None = None
-    a_region: RegionText | None = None
-    b_region: RegionText | None = None
-
-
 class PictureParameters(BaseModel):
     region: RegionText | None = None
     width: int | None = Field(

@@ -5,7 +5,7 @@ import traceback
 
 import typer
 
-from app.cli import adding, backup, demo, jobs, keys, searching, serve
+from app.cli import adding, backup, comparing, demo, duplicates, jobs, keys, searching, serve
 from app.cli.output import Exit, say
 from app.errors import ShapeseekError
 
@@ -20,8 +20,8 @@ commands = typer.Typer(
 )
 commands.command()(adding.add)
 commands.command()(searching.search)
-commands.command()(searching.compare)
-commands.command()(jobs.duplicates)
+commands.command()(comparing.compare)
+commands.command()(duplicates.duplicates)
 commands.command()(jobs.rebuild)
 commands.command()(demo.demo)
 commands.command()(serve.serve)

@@ -59,6 +59,10 @@ def present(
     return Exit.NO_MATCH if looked_everywhere else Exit.COULD_NOT_LOOK
 
 
+def as_result(name: str, answer: dict[str, Any]) -> dict[str, Any]:
+    return {"name": name, "status": answer["outcome"], "answer": answer}
+
+
 def nfa_text(log10_nfa: float | None) -> str:
     """From the logarithm, since the number itself may be too small for a float."""
     if log10_nfa is None:

@@ -1,4 +1,4 @@
-"""`shapeseek search` and `shapeseek compare`."""
+"""`shapeseek search`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,12 +7,10 @@ import typer
 
 from app import limits
 from app.cli import options
-from app.cli.matches import present
+from app.cli.matches import as_result, present
 from app.cli.output import choose_form, waiting
 from app.errors import InvalidRequest
 from app.signatures import format_of, head_of
-
-Image = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
 
 
 def search(
@@ -69,7 +67,7 @@ def search(
             with waiting("Searching"):
                 upload = {"file": files[0].path.read_bytes()} if files else None
                 answer = client.post(f"{route}/search", upload, image_id=image_id, **wanted)
-            results = [_as_result(image_id or files[0].name, answer)]
+            results = [as_result(image_id or files[0].name, answer)]
         elif not is_batch:  # one file that went as a job, or could not be read
             [result] = results = list(results)
             if result.get("error"):
@@ -77,62 +75,7 @@ def search(
         raise typer.Exit(present(results, form, is_batch, group_by))
 
 
-def compare(
-    a: Image,
-    b: Image,
-    picture: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.png", help="Save both with the matched curves, and an overlay."),
-    ] = None,
-    a_page: options.Page = None,
-    a_region: options.Region = None,
-    b_page: options.Page = None,
-    b_region: options.Region = None,
-    collection: Annotated[
-        str | None,
-        typer.Option(
-            "--collection", "-c", help="Whose background to use.", show_default="the built-in one"
-        ),
-    ] = None,
-    epsilon: options.Epsilon = None,
-    mirror: options.Mirror = True,
-    verdict: options.Verdict = None,
-    data: options.Data = None,
-    url: options.Url = None,
-    key: options.Key = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
-    excel: options.Excel = False,
-) -> None:
-    """Say whether two files share a shape, and where. Nothing is stored."""
-    from app.cli.connection import connect
-
-    form = choose_form(as_json, as_csv, excel)
-    if picture and picture.exists() and (picture.samefile(a) or picture.samefile(b)):
-        raise InvalidRequest(f"--picture would overwrite {picture}, which is being compared.")
-    wanted: dict[str, Any] = {"collection": collection, "epsilon": epsilon}
-    wanted |= {"a_page": a_page, "a_region": a_region, "b_page": b_page, "b_region": b_region}
-    wanted |= {"mirror": mirror, "verdict": verdict}
-    with (
-        a.open("rb") as first,
-        b.open("rb") as second,
-        connect(data, url, key, without_folder="fail" if collection else "borrow") as (client, _),
-    ):
-        files = {"a": ("a", first), "b": (typer.format_filename(b), second)}
-        with waiting("Comparing"):
-            answer = client.post("/v1/compare", files, **wanted)
-            if picture:
-                picture.write_bytes(
-                    client.send("POST", "/v1/compare/picture", wanted, files).content
-                )
-        raise typer.Exit(present([_as_result(str(a), answer)], form, is_batch=False))
-
-
 def _is_quick(query: Path, page: int | None) -> bool:
     """A request that waits for its answer is limited in bytes and pages. A job is far less so."""
     may_be_a_book = page is None and format_of(head_of(query)) in ("PDF", "TIFF")
     return query.stat().st_size <= limits.MAX_FILE_BYTES and not may_be_a_book
-
-
-def _as_result(name: str, answer: dict[str, Any]) -> dict[str, Any]:
-    return {"name": name, "status": answer["outcome"], "answer": answer}

@@ -6,7 +6,6 @@ import zipfile
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from app import synthetic
 from app.limits import MAX_QUERY_PAGES
@@ -128,26 +127,7 @@ def test_a_query_may_have_more_pages_than_a_request_allows(shapeseek, collection
     assert match["query_page"] == MAX_QUERY_PAGES + 1
 
 
-def test_compare(shapeseek):
-    mirrored = encoded(synthetic.mark(1)[:, ::-1])
-    shapeseek.save({"a.png": mark(1), "b.png": mirrored, "c.png": mark(2)})
-    assert "mirrored" in shapeseek("compare", "a.png", "b.png", "--picture", "out.png")[0]
-    assert Image.open(shapeseek.folder / "out.png").width > 1000
-    shapeseek("compare", "a.png", "c.png", code=1)
-    assert "overwrite" in shapeseek("compare", "a.png", "b.png", "--picture", "b.png", code=2)[1]
-
-
-def test_duplicates_and_rebuild(shapeseek, collection):
-    collection.add(mark(1), name="[red]big\x1b[2J.png")
-    collection.add(mark(2), name="other.png")
-    shapeseek("duplicates", code=1)
-    small = np.array(Image.fromarray(255 - synthetic.mark(1)).resize((256, 256), Image.LANCZOS))
-    collection.add(encoded(small), name="=é.png")
-
-    assert r"[red]big\x1b[2J.png" in shapeseek("duplicates")[0]
-    text, _ = shapeseek("duplicates", "--excel")
-    _, copy = rows(text.removeprefix("\ufeff"))
-    assert text[0] == "\ufeff"
-    assert (copy["group"], copy["name"], copy["inverted"]) == ("1", "'=é.png", "true")
+def test_rebuild(shapeseek, collection):
+    collection.add(mark(1))
     before = collection.background()["version"]
     assert json.loads(shapeseek("rebuild", "--json")[0])["version"] > before

@@ -46,3 +46,7 @@ def zipped(files):
 
 def store_of(server):
     return Files(Settings(data=server.data, **server.settings))
+
+
+def places(answer):
+    return {(m["image"]["id"], m["page"], m["query_page"]) for m in answer["matches"]}

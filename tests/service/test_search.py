@@ -1,12 +1,9 @@
-import io
-
 import numpy as np
 import pytest
-from PIL import Image
 
 from app import synthetic
 from app.catalog.models import Answer
-from tests.service.samples import BLANK, book, mark, parts, side_by_side, turned
+from tests.service.samples import BLANK, book, mark, parts, places, side_by_side, turned
 from tests.serving import checked, encoded, problem
 
 
@@ -21,10 +18,6 @@ def marks(server):
 def mapped(match, point):
     x, y, w = np.array(match["homography"]) @ [*point, 1]
     return np.array([x, y]) / w
-
-
-def places(answer):
-    return {(m["image"]["id"], m["page"], m["query_page"]) for m in answer["matches"]}
 
 
 def test_a_match_says_which_image_where_and_how_sure(marks):
@@ -138,29 +131,3 @@ def test_only_the_best_of_a_group_counts_towards_the_limit(collection):
     answer = collection.search(side_by_side(1, 2), group_by="brand", limit=2)
     assert sorted(match["image"]["metadata"]["brand"] for match in answer["matches"]) == ["a", "b"]
     assert len(collection.found(mark(1), group_by="absent")) == 4
-
-
-def test_compare_takes_files_or_stored_images(server, marks):
-    def compare(files=None, **params):
-        return server.http.post("/v1/compare", files=files, params=params)
-
-    answer = checked(compare({"a": turned(2), "b": ("b.tif", book(1, 2))}))
-    assert places(answer) == {("b", 2, 1)} and answer["matches"][0]["image"]["name"] == "b.tif"
-    assert checked(compare({"a": turned(2), "b": book(1, 2)}, b_page=1))["outcome"] == "no_match"
-    stored = compare({"a": side_by_side(1, 2)}, b_id="m2", collection=marks.name)
-    assert places(checked(stored)) == {("m2", 1, 1)}
-    elsewhere = {"a_region": "0,0,384,384", "b_id": "m2", "b_collection": marks.name}
-    assert checked(compare({"a": side_by_side(1, 2)}, **elsewhere))["outcome"] == "no_match"
-    by_element = checked(compare({"a": turned(2), "b": mark(2)}, verdict="element"))
-    assert len(by_element["matches"][0]["elements"]) > 1
-    assert "collection" in problem(compare(a_id="m1", b_id="m2"), 422)
-    assert "`b`" in problem(compare({"a": mark(1)}), 422)
-
-
-def test_the_picture_of_a_match_has_an_overlay(server):
-    def width(a):
-        response = server.http.post("/v1/compare/picture", files={"a": a, "b": mark(2)})
-        assert response.headers["content-type"] == "image/png"
-        return Image.open(io.BytesIO(response.content)).width
-
-    assert width(turned(2)) > 1.2 * width(mark(50))
