@@ -1,0 +1,30 @@
+"""What the search for recurring figures answers with."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.catalog.models import ImageReference
+
+
+class ReusePlace(BaseModel):
+    image: ImageReference
+    page: int
+    region: list[int] = Field(description="The figure's box on that page: x, y, width, height.")
+    log10_nfa: float = Field(description="Of its surest match with another place of the group.")
+    homography: list[list[float]] | None = Field(
+        default=None, description="From this page to that of the group's first place."
+    )
+    impression: Literal["same_block", "recut"] | None = Field(
+        default=None, description="Beside the group's first place, where the fit can tell."
+    )
+    state: Literal["proposed", "confirmed"] | None = Field(
+        default=None, description="In the group's finding."
+    )
+
+
+class ReuseGroup(BaseModel):
+    """One figure, and the places where it occurs."""
+
+    places: list[ReusePlace]
+    finding: str | None = Field(default=None, description="The finding that holds it already.")
