@@ -35,6 +35,7 @@ class Grant:
     name: str | None
     role: Role
     collections: list[str] | None
+    id: str | None = None
 
     def sees(self, *collections: str | None) -> bool:
         allowed = self.collections
@@ -101,7 +102,7 @@ class Gate:
             key = keys.valid(connection, sha256)
         if key is None:
             raise Unauthorized("The key is unknown, or has been revoked.")
-        return Grant(key.name, key.role, key.collections)
+        return Grant(key.name, key.role, key.collections, key.id)
 
 
 def needs_of(method: str, path: str) -> tuple[Role, str | None]:
