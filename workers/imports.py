@@ -120,7 +120,7 @@ class Import:
             metadata = check_metadata(same.metadata | row.metadata)
             if metadata == same.metadata:
                 return "unchanged", same
-            return "updated", revision.edit(same, same.name, metadata)
+            return "updated", revision.edit(same._replace(metadata=metadata))
         if prepared is None:
             raise Conflict("Its stored copy was changed during the import. Import it again.")
         if task["replace"] and (

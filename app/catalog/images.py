@@ -20,7 +20,7 @@ from app.errors import Conflict, NotFound
 from app.imaging import Document, open_document
 from app.limits import MB
 from app.storage import collections, images
-from app.storage.attributes import Filter
+from app.storage.attributes import Filter, composed
 from app.storage.images import ImageRow
 from app.storage.revision import revise
 
@@ -59,6 +59,8 @@ def draft(
         created_at=time.time(),
         metadata=metadata,
         page_sizes=[],
+        file_name=composed(name),
+        corrections={},
     )
 
 
@@ -153,7 +155,9 @@ def list_images(
 ) -> Listing[Image]:
     with catalog.database.read() as connection:
         key = collections.get(connection, collection).key
-        rows = images.listing(connection, key, limit + 1, int(cursor or 0), wanted=wanted)
+        rows = images.listing(
+            connection, key, limit + 1, int(cursor or 0), selection=images.Selection(wanted)
+        )
     following = str(rows[limit - 1].key) if len(rows) > limit else None
     return Listing[Image](items=[present(row) for row in rows[:limit]], next_cursor=following)
 
@@ -169,7 +173,7 @@ def edit_image(catalog: Catalog, collection: str, image_id: str, patch: ImagePat
             changes = None if patch.metadata is None else check_metadata(patch.metadata)
             metadata = check_metadata(_merge_patch(metadata, changes) or {})
         with revise(connection, locked) as revision:
-            return present(revision.edit(image, name, metadata))
+            return present(revision.edit(image._replace(name=name, metadata=metadata)))
 
 
 def delete_image(catalog: Catalog, collection: str, image_id: str) -> None:

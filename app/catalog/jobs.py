@@ -108,7 +108,9 @@ def present(row: JobRow) -> Job:
 
 def _names_by_id(catalog: Catalog, collection: str, wanted: Filter | None) -> dict[str, str]:
     with catalog.database.read() as connection:
-        return images.names_by_id(connection, collections.get(connection, collection).key, wanted)
+        return images.names_by_id(
+            connection, collections.get(connection, collection).key, images.Selection(wanted)
+        )
 
 
 def start(

@@ -151,6 +151,7 @@ class Job(BaseModel):
     collection: str
     source: str | None = Field(description="The collection that `source` named.")
     state: JobState
+    held_up: str | None = Field(description="Why it is waiting, such as a full disk.")
     progress: float = Field(description="From 0 to 1.")
     result: dict[str, Any] | None = Field(description="A summary, which grows while it runs.")
     result_count: int = Field(description="The entries in `results` so far.")

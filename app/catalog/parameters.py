@@ -10,7 +10,7 @@ from app import limits
 from app.errors import InvalidRequest, TooLarge
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$"
-FILTER_TESTS = ("eq", "ne", "gt", "gte", "lt", "lte", "in")
+FILTER_TESTS = ("eq", "ne", "gt", "gte", "lt", "lte", "in", "nin")
 LARGEST_NUMBER = 1e308
 
 Identifier = Annotated[str, Field(pattern=NAME_PATTERN)]
@@ -80,11 +80,11 @@ def _check_test(key: str, test: str, operand: Any) -> None:
         raise InvalidRequest(
             f"{where} is not one of {', '.join(FILTER_TESTS)}. Write a nested key with a dot."
         )
-    if test == "in":
+    if test in ("in", "nin"):
         if not isinstance(operand, list) or any(isinstance(v, dict | list) for v in operand):
             raise InvalidRequest(f"{where} takes a list of plain values.")
     elif isinstance(operand, dict | list):
-        raise InvalidRequest(f"{where} takes one plain value. For several, use 'in'.")
+        raise InvalidRequest(f"{where} takes one plain value. For several, use 'in' or 'nin'.")
     elif test not in ("eq", "ne") and type(operand) not in (int, float, str):
         raise InvalidRequest(f"{where} takes a number or a string.")
 

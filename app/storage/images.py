@@ -1,15 +1,16 @@
 """Reading the records of images and their pages. `revision.py` writes them."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, literal, select
 
 from app.shapes import EXTRACTOR_VERSION, OLDEST_COMPARABLE_VERSION
-from app.storage.attributes import Filter, passes
+from app.storage.attributes import Filter, composed, folded, passes
 from app.storage.database import batches, insert_if_missing
 from app.storage.prepared import Prepared
-from app.storage.schema import images, pages, thumbnails
+from app.storage.schema import collections, images, pages, thumbnails
 
 KEYS_PER_STATEMENT = 500
 
@@ -26,6 +27,21 @@ class ImageRow(NamedTuple):
     created_at: float
     metadata: dict[str, Any]
     page_sizes: list[tuple[int, int]]
+    file_name: str
+    corrections: dict[str, int]
+    import_id: str | None = None
+
+
+class Selection(NamedTuple):
+    """Some of a collection's images: those that meet everything that is given."""
+
+    filter: Filter | None = None
+    text: str | None = None  # a part of the name or of a metadata value, in any letter case
+    name: str | None = None
+    import_id: str | None = None
+
+
+EVERY_IMAGE = Selection()
 
 
 class PageRow(NamedTuple):
@@ -39,12 +55,16 @@ class PageRow(NamedTuple):
 
 _ROWS = select(*images.c[ImageRow._fields])
 _IN_COLLECTION = _ROWS.where(images.c.collection_key == bindparam("collection"))
-_NAMED = _IN_COLLECTION.where(images.c.name == bindparam("name"))
+# An image that was renamed answers to both names, and first to the one that it came with.
+_NAMED = [
+    _IN_COLLECTION.where(images.c.file_name == bindparam("file_name")),
+    _IN_COLLECTION.where(images.c.name == bindparam("name")),
+]
 _AMONG_PAGES = pages.c.key.in_(bindparam("keys", expanding=True))
 _READABLE = pages.c.extractor_version.between(OLDEST_COMPARABLE_VERSION, EXTRACTOR_VERSION)
 
 _BY_ID = Prepared(_IN_COLLECTION.where(images.c.id == bindparam("id")))
-_BY_CONTENT = Prepared(_NAMED.where(images.c.sha256 == bindparam("sha256")))
+_BY_CONTENT = [Prepared(named.where(images.c.sha256 == bindparam("sha256"))) for named in _NAMED]
 _SHAPES = Prepared(select(pages.c.key, pages.c.shapes).where(_AMONG_PAGES))
 _PAGE_ROWS = Prepared(
     select(pages.c.key, pages.c.number, images.c.id, images.c.name, images.c.metadata)
@@ -63,13 +83,17 @@ def by_id(connection: Connection, collection: int, image_id: str) -> ImageRow | 
 
 
 def by_content(connection: Connection, collection: int, name: str, sha256: str) -> ImageRow | None:
-    return _first(connection, _BY_CONTENT, collection=collection, name=name, sha256=sha256)
+    values = {"collection": collection, "name": name, "file_name": composed(name), "sha256": sha256}
+    return next(filter(None, (_first(connection, way, **values) for way in _BY_CONTENT)), None)
 
 
 def newest_named(connection: Connection, collection: int, name: str, until: int) -> ImageRow | None:
-    # The maximum is taken here: given ORDER BY, SQLite walks the whole collection instead.
-    rows = connection.execute(_NAMED, {"collection": collection, "name": name})
-    return max((ImageRow(*row) for row in rows if row.key <= until), default=None)
+    values = {"collection": collection, "name": name, "file_name": composed(name)}
+    for way in _NAMED:
+        # The maximum is taken here: given ORDER BY, SQLite walks the whole collection instead.
+        if rows := [ImageRow(*row) for row in connection.execute(way, values) if row.key <= until]:
+            return max(rows)
+    return None
 
 
 def has_file(connection: Connection, file: str) -> bool:
@@ -81,13 +105,16 @@ def last_key(connection: Connection) -> int:
     return connection.scalar(select(func.max(images.c.key))) or 0
 
 
-def _selection(
-    collection: int, wanted: Filter | None, after: int, until: int | None
-) -> list[ColumnElement[bool]]:
-    conditions = [images.c.collection_key == collection, images.c.key > after]
-    if until is not None:
-        conditions.append(images.c.key <= until)
-    return [*conditions, *passes(images.c.key, collection, wanted or {})]
+def _selected(collection: int, selection: Selection) -> Iterator[ColumnElement[bool]]:
+    yield images.c.collection_key == collection
+    yield from passes(images.c.key, collection, selection.filter or {})
+    if selection.text:
+        yield images.c.search_text.contains(folded(selection.text), autoescape=True)
+    if selection.name is not None:
+        spellings = [unicodedata.normalize(form, selection.name) for form in ("NFC", "NFD")]
+        yield images.c.name.in_([selection.name, *spellings])
+    if selection.import_id is not None:
+        yield images.c.import_id == selection.import_id
 
 
 def listing(
@@ -96,17 +123,44 @@ def listing(
     limit: int,
     after: int = 0,
     until: int | None = None,
-    wanted: Filter | None = None,
+    selection: Selection = EVERY_IMAGE,
 ) -> list[ImageRow]:
     """In the order of their keys, which neither an edit nor a replacement changes."""
-    statement = _ROWS.where(*_selection(collection, wanted, after, until))
+    statement = _ROWS.where(*_selected(collection, selection), images.c.key > after)
+    if until is not None:
+        statement = statement.where(images.c.key <= until)
     rows = connection.execute(statement.order_by(images.c.key).limit(limit))
     return [ImageRow(*row) for row in rows]
 
 
-def names_by_id(connection: Connection, collection: int, wanted: Filter | None) -> dict[str, str]:
-    statement = select(images.c.id, images.c.name).where(*_selection(collection, wanted, 0, None))
+def count(connection: Connection, collection: int, selection: Selection) -> int:
+    statement = select(func.count()).select_from(images).where(*_selected(collection, selection))
+    return connection.execute(statement).scalar_one()
+
+
+def any_with_shapes(connection: Connection, collection: int, wanted: Filter) -> bool:
+    conditions = (*_selected(collection, Selection(wanted)), images.c.shape_count > 0)
+    return connection.scalar(select(images.c.key).where(*conditions).limit(1)) is not None
+
+
+def names_by_id(
+    connection: Connection, collection: int, selection: Selection = EVERY_IMAGE
+) -> dict[str, str]:
+    statement = select(images.c.id, images.c.name).where(*_selected(collection, selection))
     return dict(connection.execute(statement.order_by(images.c.key)).all())
+
+
+def all_names(connection: Connection, collection: int, until: int) -> list[tuple[str, str, str]]:
+    """Each image's id, its name, and the name that it came with."""
+    statement = select(images.c.id, images.c.name, images.c.file_name).order_by(images.c.key)
+    among = (images.c.collection_key == collection, images.c.key <= until)
+    return list(connection.execute(statement.where(*among)).tuples())
+
+
+def folder_key(connection: Connection, collection: int) -> str | None:
+    return connection.scalar(
+        select(collections.c.folder_key).where(collections.c.key == collection)
+    )
 
 
 def with_ids(connection: Connection, collection: int, image_ids: Sequence[str]) -> list[ImageRow]:
@@ -135,7 +189,7 @@ def ids_of_outdated(connection: Connection, collection: int) -> list[str]:
 
 
 def pages_passing(connection: Connection, collection: int, wanted: Filter) -> list[int]:
-    passing = select(images.c.key).where(*_selection(collection, wanted, 0, None))
+    passing = select(images.c.key).where(*_selected(collection, Selection(wanted)))
     return list(connection.scalars(select(pages.c.key).where(pages.c.image_key.in_(passing))))
 
 

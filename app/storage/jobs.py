@@ -26,6 +26,9 @@ class JobRow(NamedTuple):
     finished_at: float | None
     result: dict[str, Any] | None
     error: dict[str, Any] | None
+    given: dict[str, Any] | None
+    started_by: str | None
+    held_up: str | None
 
 
 _ROWS = select(*jobs.c[JobRow._fields])
@@ -39,6 +42,9 @@ def create(
     parameters: dict[str, Any],
     files: Sequence[str] = (),
     source: str | None = None,
+    given: dict[str, Any] | None = None,
+    started_by: str | None = None,
+    input_bytes: int = 0,
 ) -> JobRow:
     job_id = uuid.uuid4().hex
     connection.execute(
@@ -49,6 +55,9 @@ def create(
             source=source,
             created_at=time.time(),
             files=list(files),
+            given=given,
+            started_by=started_by,
+            input_bytes=input_bytes,
         )
     )
     job = get(connection, job_id)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, insert, update
 
 from app.shapes import EXTRACTOR_VERSION
-from app.storage.attributes import attribute_rows
+from app.storage.attributes import attribute_rows, search_text
 from app.storage.collections import CollectionRow
 from app.storage.files import discard
 from app.storage.images import ImageRow
@@ -37,7 +37,7 @@ class Revision:
 
     def add(self, image: ImageRow, shape_blobs: Iterable[bytes]) -> ImageRow:
         """The database chooses the key."""
-        values = image._asdict() | {"collection_key": self.collection.key}
+        values = _columns(image) | {"collection_key": self.collection.key}
         del values["key"]
         [(key,)] = _INSERT_IMAGE.run(self.connection, values)
         image = image._replace(key=key)
@@ -56,8 +56,8 @@ class Revision:
             self.discard([old.file])
         return new
 
-    def edit(self, image: ImageRow, name: str, metadata: dict[str, Any]) -> ImageRow:
-        image = image._replace(name=name, metadata=metadata)
+    def edit(self, image: ImageRow) -> ImageRow:
+        """Stores its new name, metadata and corrections."""
         self._rewrite(image)
         self.connection.execute(insert(changes), self._stamp)
         self._changed = True
@@ -100,7 +100,7 @@ class Revision:
             self._count(image, -1)
 
     def _rewrite(self, image: ImageRow) -> None:
-        values = image._asdict()
+        values = _columns(image)
         self.connection.execute(update(images).where(images.c.key == values.pop("key")), values)
         self.connection.execute(delete(attributes).where(attributes.c.image_key == image.key))
         self._write_attributes(image)
@@ -108,6 +108,10 @@ class Revision:
     def _write_attributes(self, image: ImageRow) -> None:
         if rows := attribute_rows(self.collection.key, image.key, image.metadata):
             self.connection.execute(insert(attributes), rows)
+
+
+def _columns(image: ImageRow) -> dict[str, Any]:
+    return image._asdict() | {"search_text": search_text(image.name, image.metadata)}
 
 
 @contextmanager

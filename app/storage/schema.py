@@ -57,6 +57,7 @@ collections = Table(
     _required("snapshot_revision", BigInteger, 0),
     _required("upkeep_revision", BigInteger, 0),  # upkeep has nothing left to do for this one
     _required("needs_repair", Boolean, False),
+    Column("folder_key", Text),  # of the latest import that had one
     sqlite_autoincrement=True,
 )
 
@@ -85,8 +86,13 @@ images = Table(
     _required("created_at", Double),
     _required("metadata", JSON),
     _required("page_sizes", JSON),
+    _required("file_name", Text),  # the name that it came with, by which an import knows it again
+    _required("corrections", JSON),  # see `app.catalog.corrections`
+    Column("import_id", Text),  # the job that added it, until its file is replaced
+    _required("search_text", Text),
     Index("images_by_id", "collection_key", "id", unique=True),
     Index("images_by_name", "collection_key", "name", "sha256"),
+    Index("images_by_file_name", "collection_key", "file_name", "sha256"),
     Index("images_in_order", "collection_key", "key"),
     sqlite_autoincrement=True,
 )
@@ -157,6 +163,11 @@ jobs = Table(
     Column("error", JSON(none_as_null=True)),
     _required("files", JSON),  # its staged input, discarded when it ends
     Column("source", Text),  # a second collection that it reads
+    Column("given", JSON(none_as_null=True)),  # what it was asked, in brief; it outlasts the job
+    Column("started_by", Text),  # the id of the API key; null without one, and for upkeep
+    _required("input_bytes", BigInteger, 0),  # these two count against that key's share
+    _required("result_bytes", BigInteger, 0),
+    Column("held_up", Text),  # why it is waiting, such as a full disk
     Index("jobs_by_state", "state", "finished_at"),
     sqlite_autoincrement=True,
 )
@@ -195,4 +206,67 @@ heartbeats = Table(
     Column("id", Text, primary_key=True),
     _required("kind", Text),
     _required("expires_at", Double),
+)
+
+# What a screening keeps of a photo that it found something in. `position` is that of its result.
+kept_pages = Table(
+    "kept_pages",
+    tables,
+    _owner("job", primary_key=True),
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    Column("page", Integer, primary_key=True, autoincrement=False),
+    _required("sha256", Text),
+    _required("page_size", JSON),
+    _required("picture", LargeBinary),
+)
+
+decisions = Table(
+    "decisions",
+    tables,
+    _owner("job", primary_key=True),
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    Column("hit", Integer, primary_key=True, autoincrement=False),
+    _required("state", Text),
+    _required("note", Text),
+)
+
+findings = Table(
+    "findings",
+    tables,
+    Column("key", Key, primary_key=True),
+    _owner("collection"),
+    _required("name", Text),
+    _required("note", Text),
+    _required("created_at", Double),
+    Index("findings_in_order", "collection_key", "key"),
+    sqlite_autoincrement=True,
+)
+
+# A place names an image and a page's number, since a new extractor replaces the rows of `pages`.
+places = Table(
+    "places",
+    tables,
+    Column("key", Key, primary_key=True),
+    _owner("finding"),
+    Column("image_key", Key, ForeignKey("images.key", ondelete="CASCADE")),
+    Column("photo_name", Text),  # in place of an image, for a file that is in no collection
+    _required("sha256", Text),  # this and `page_size` are as they were when `region` was drawn
+    _required("page", Integer),
+    _required("page_size", JSON),
+    _required("region", JSON),
+    Column("log10_nfa", Double),
+    _required("state", Text),
+    _required("note", Text),
+    _required("created_at", Double),
+    Index("places_of_finding", "finding_key", "key"),
+    Index("places_of_image", "image_key"),
+    sqlite_autoincrement=True,
+)
+
+# All that is left of a photo once its screening has gone.
+place_crops = Table(
+    "place_crops",
+    tables,
+    _owner("place", primary_key=True),
+    _required("picture", LargeBinary),
 )
