@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request
 from app.api.access import grant_of
 from app.api.context import Name, catalog_of
 from app.catalog import collections
-from app.catalog.models import BackgroundState, Collection, Listing
+from app.catalog.models import BackgroundState, Collection, CollectionDetails, Listing
 
 router = APIRouter(tags=["collections"])
 
@@ -16,8 +16,8 @@ def list_collections(request: Request) -> Listing[Collection]:
 
 
 @router.get("/v1/collections/{collection}")
-def get_collection(request: Request, collection: Name) -> Collection:
-    return collections.present(catalog_of(request).collection(collection))
+def get_collection(request: Request, collection: Name) -> CollectionDetails:
+    return collections.describe_collection(catalog_of(request), collection)
 
 
 @router.delete("/v1/collections/{collection}", status_code=204)

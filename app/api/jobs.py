@@ -102,9 +102,12 @@ def get_job(request: Request, id: Name) -> Job:
 
 @router.delete("/v1/jobs/{id}")
 def cancel_job(request: Request, id: Name) -> Job:
-    """What it has done stays done."""
-    if _visible_job(request, id).kind in ADMIN_KINDS:
+    """What it has done stays done. A reader may cancel a job of their own."""
+    job = _visible_job(request, id)
+    if job.kind in ADMIN_KINDS:
         grant_of(request).require("admin")
+    elif not job.is_own:
+        grant_of(request).require("write")
     return jobs.cancel_job(catalog_of(request), id)
 
 

@@ -6,6 +6,7 @@ It is plain data in the shape of `models.Answer`: building the models would slow
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -88,8 +89,17 @@ class Findings:
         matched = self._best_of_each_group(self.matched_pages(), groups)
         alike = sorted(self.look_alikes, key=lambda page: self.look_alikes[page][0])
         alike = self._best_of_each_group([p for p in alike if p not in self.instances], groups)
-        rows = page_rows(matched[:limit] + alike[:limit])
-        matches = [_match(rows[p], self.instances[p]) for p in matched[:limit] if p in rows]
+        elsewhere = self._elsewhere_in_groups(matched[:limit])
+        rows = page_rows([*matched[:limit], *alike[:limit], *chain(*elsewhere.values())])
+
+        def present(pages: list[int]) -> list[Json]:
+            return [_match(rows[page], self.instances[page]) for page in pages if page in rows]
+
+        matches = [
+            match | {"same_group": present(elsewhere.get(page, []))}
+            for page in matched[:limit]
+            for match in present([page])
+        ]
 
         outcome: models.Outcome = "matched" if matches else "no_match"
         if is_empty:
@@ -103,6 +113,7 @@ class Findings:
         similar = [_similar(rows[p], *self.look_alikes[p]) for p in alike[:limit] if p in rows]
         return {
             "outcome": outcome,
+            "note": None,
             "matches": matches,
             "similar": similar,
             "query": self.query,
@@ -121,6 +132,29 @@ class Findings:
                 taken.add(group)
                 best.append(page)
         return best
+
+    def _elsewhere_in_groups(self, best: list[int]) -> dict[int, list[int]]:
+        """For the best page of each group, the others that show a further place of the query."""
+        if self.group_of is None:
+            return {}
+        shown = {self.group_of(page): [page] for page in best}
+        for page in self.matched_pages():
+            pages = shown.get(self.group_of(page), [])
+            taken = [place for other in pages for place in self.instances[other]]
+            if pages and any(_lies_apart(place, taken) for place in self.instances[page]):
+                pages.append(page)
+        return {first: others for first, *others in shown.values()}
+
+
+def _lies_apart(place: tuple[int, Instance], others: list[tuple[int, Instance]]) -> bool:
+    """Its box and another's share less than half of the smaller one."""
+    query_page, outline = place[0], place[1].query_outline
+    for other in (other.query_outline for at, other in others if at == query_page):
+        shared = np.minimum(outline.max(0), other.max(0)) - np.maximum(outline.min(0), other.min(0))
+        smaller = min(np.ptp(outline, axis=0).prod(), np.ptp(other, axis=0).prod())
+        if 2 * shared.clip(0).prod() >= smaller:
+            return False
+    return True
 
 
 def _points(xy: np.ndarray) -> models.Points:

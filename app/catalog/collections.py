@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from app.catalog.catalog import Catalog
-from app.catalog.models import BackgroundState, Collection, Listing
-from app.storage import collections, images, jobs
+from app.catalog.conditions import MAX_KEYS_LISTED
+from app.catalog.models import BackgroundState, Collection, CollectionDetails, Listing
+from app.storage import attributes, collections, images, jobs
 from app.storage.collections import CollectionRow
 from app.storage.revision import revise
 
@@ -16,6 +17,16 @@ def list_collections(catalog: Catalog, is_visible: Callable[[str], bool]) -> Lis
     with catalog.database.read() as connection:
         rows = collections.living(connection)
     return Listing[Collection](items=[present(row) for row in rows if is_visible(row.name)])
+
+
+def describe_collection(catalog: Catalog, name: str) -> CollectionDetails:
+    with catalog.database.read() as connection:
+        row = collections.get(connection, name)
+        keys = attributes.paths(connection, row.key, MAX_KEYS_LISTED)
+        folder_key = images.folder_key(connection, row.key)
+        if folder_key and not attributes.has_path(connection, row.key, folder_key):
+            folder_key = None
+    return CollectionDetails(**present(row).model_dump(), metadata_keys=keys, folder_key=folder_key)
 
 
 def delete_collection(catalog: Catalog, name: str) -> None:

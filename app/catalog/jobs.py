@@ -1,20 +1,26 @@
 """Starting, following and cancelling jobs. `workers` runs them, by their kind."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from pydantic_core import to_json
 
 from app.catalog.batches import Batch, StagedBatch, stage
 from app.catalog.catalog import Catalog
+from app.catalog.conditions import check_grouping
 from app.catalog.metadata_csv import read_table
-from app.catalog.models import Job, JobKind, Listing
+from app.catalog.models import Given, Job, JobKind, Listing
 from app.catalog.parameters import BatchSearchParameters, Deletion, ImportParameters, parse_metadata
 from app.errors import Conflict, InvalidRequest, Unavailable
-from app.limits import MAX_WAITING_JOBS
+from app.limits import MAX_NAME_BYTES, MAX_WAITING_JOBS
 from app.storage import collections, images, jobs
 from app.storage.attributes import Filter
 from app.storage.jobs import JobRow
+
+FILES_NAMED = 3
+# The id of the API key behind the request that is being served.
+STARTER: ContextVar[str | None] = ContextVar("starter", default=None)
 
 
 def start_import(
@@ -36,15 +42,23 @@ def start_import(
 def start_searches(
     catalog: Catalog, collection: str, batch: Batch, parameters: BatchSearchParameters
 ) -> Job:
-    catalog.collection(collection)
+    check_grouping(catalog, catalog.collection(collection), parameters.group_by)
     task = {"search": parameters.model_dump()}
+    given = parameters.model_dump(exclude_none=True)
     if parameters.source is None:
-        return start(catalog, "searches", collection, task, stage(catalog.files, batch))
+        return start(
+            catalog, "searches", collection, task, stage(catalog.files, batch), parameters=given
+        )
     if batch.uploads:
         raise InvalidRequest("Send files or give a `source`, not both.")
     queries = list(_names_by_id(catalog, parameters.source, None).items())
     return start(
-        catalog, "searches", collection, {**task, "queries": queries}, source=parameters.source
+        catalog,
+        "searches",
+        collection,
+        {**task, "queries": queries},
+        source=parameters.source,
+        parameters=given,
     )
 
 
@@ -62,7 +76,14 @@ def start_rebuild(catalog: Catalog, collection: str, source: str | None) -> Job:
         source = None
     if source is not None and catalog.collection(source).element_count == 0:
         raise Conflict(f"The collection {source!r} has no shapes to learn from.")
-    return start(catalog, "rebuild", collection, {"source": source}, source=source)
+    return start(
+        catalog,
+        "rebuild",
+        collection,
+        {"source": source},
+        source=source,
+        parameters={"source": source} if source else None,
+    )
 
 
 def get_job(catalog: Catalog, job_id: str) -> Job:
@@ -103,7 +124,17 @@ def results_json(catalog: Catalog, job_id: str, limit: int, cursor: str | None) 
 
 
 def present(row: JobRow) -> Job:
-    return Job.model_validate(row._asdict())
+    return Job.model_validate(
+        row._asdict() | {"is_own": row.started_by is not None and row.started_by == STARTER.get()}
+    )
+
+
+def _files_given(batch: StagedBatch | None) -> dict[str, Any]:
+    names = [upload.name for upload in batch["uploads"]] if batch else []
+    return {
+        "file_count": len(names),
+        "first_files": [name[:MAX_NAME_BYTES] for name in names[:FILES_NAMED]],
+    }
 
 
 def _names_by_id(catalog: Catalog, collection: str, wanted: Filter | None) -> dict[str, str]:
@@ -120,7 +151,10 @@ def start(
     task: dict[str, Any],
     batch: StagedBatch | None = None,
     source: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
 ) -> Job:
+    """`parameters` are those of the request, which the job shows from then on."""
+    given = Given(parameters=dict(parameters or {}), **_files_given(batch)).model_dump()
     staged = [batch["file"]] if batch else []
     with catalog.database.write() as connection:
         try:
@@ -132,7 +166,9 @@ def start(
                 collections.get(connection, collection, lock=True)
             # Images that come later are not the job's to delete or replace.
             task = task | {"batch": batch, "last_image_key": images.last_key(connection)}
-            job = jobs.create(connection, kind, collection, task, staged, source)
+            job = jobs.create(
+                connection, kind, collection, task, staged, source, given, STARTER.get()
+            )
         except Exception:
             catalog.files.delete(staged)
             raise

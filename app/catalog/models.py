@@ -11,7 +11,13 @@ Size = Annotated[  # width and height. Many OpenAPI tools stumble over a tuple's
     WithJsonSchema({"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2}),
 ]
 Outcome = Literal[
-    "matched", "no_match", "not_verified", "no_shapes_in_query", "empty_collection", "incomplete"
+    "matched",
+    "no_match",
+    "not_verified",
+    "no_shapes_in_query",
+    "empty_collection",
+    "filtered_out",
+    "incomplete",
 ]
 JobKind = Literal[
     "import", "deletion", "searches", "duplicates", "rebuild", "snapshot", "reextraction"
@@ -48,6 +54,11 @@ class Collection(BaseModel):
     revision: int = Field(description="Raised by every write.")
     background_version: int = Field(description="0 is the built-in background.")
     created_at: datetime
+
+
+class CollectionDetails(Collection):
+    metadata_keys: list[str] = Field(description="Those that its images use.")
+    folder_key: str | None = Field(description="Of the latest import that had one.")
 
 
 class BackgroundState(BaseModel):
@@ -105,9 +116,15 @@ class Instance(BaseModel):
     elements: list[Element]
 
 
-class Match(Instance):
+class OtherMatch(Instance):
     image: ImageReference
     other_instances: list[Instance]
+
+
+class Match(OtherMatch):
+    same_group: list[OtherMatch] = Field(
+        default=[], description="With `group_by`: the group's matches at other places of the query."
+    )
 
 
 class Similar(BaseModel):
@@ -132,6 +149,7 @@ class Answer(BaseModel):
     similar: list[Similar] = Field(description="The rest of the shortlist. It promises nothing.")
     query: QueryFacts
     outcome: Outcome
+    note: str | None = Field(default=None, description="With `filtered_out`: why no image passed.")
     truncated: bool = Field(description="More matches may exist than were returned.")
     unread_pages: int = Field(description="Left out, until a new extractor has read them again.")
     background_version: int
@@ -145,11 +163,21 @@ class Preview(BaseModel):
     picture: str = Field(description="A `data:` URI of a PNG or JPEG.")
 
 
+class Given(BaseModel):
+    """What a job was started with."""
+
+    parameters: dict[str, Any]
+    file_count: int = Field(description="Of the request. A zip is one.")
+    first_files: list[str]
+
+
 class Job(BaseModel):
     id: str
     kind: JobKind
     collection: str
     source: str | None = Field(description="The collection that `source` named.")
+    given: Given | None = Field(description="Null for what the server starts by itself.")
+    is_own: bool = Field(description="The caller's key started it, and so may cancel it.")
     state: JobState
     held_up: str | None = Field(description="Why it is waiting, such as a full disk.")
     progress: float = Field(description="From 0 to 1.")

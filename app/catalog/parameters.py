@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -64,9 +65,19 @@ def check_name(name: str) -> str:
     return name
 
 
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON keeps the last of two equal keys, so a second test would cancel the first."""
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise InvalidRequest(
+            f"The JSON has the key {repeated[0]!r} twice in one object. In a filter, give a key "
+            "all of its tests at once, and several values with 'in' or 'nin'."
+        )
+    return dict(pairs)
+
+
 def _parse_object(text: str, what: str) -> dict[str, Any]:
     try:
-        value = json.loads(text)
+        value = json.loads(text, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise InvalidRequest(f"The {what} is not valid JSON: {error}.") from None
     if not isinstance(value, dict):
@@ -144,7 +155,7 @@ class QueryParameters(VerdictParameters):
     page: PageNumber | None = Field(None, description="Of the query. All of them by default.")
     filter: str | None = Field(None, description='On metadata: `{"year": {"gte": 1800}}`.')
     group_by: str | None = Field(
-        None, description="A metadata key. Only the best match for each of its values is given."
+        None, description="A metadata key. There is one match for each of its values."
     )
 
     @model_validator(mode="after")

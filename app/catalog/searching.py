@@ -1,12 +1,12 @@
 """Searching a collection with a file, or with one of its own images."""
 
-import json
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager
 
 from app import matching
 from app.catalog.answers import Findings, Json, matching_options
 from app.catalog.catalog import Catalog
+from app.catalog.conditions import check_grouping, why_nothing_passes
 from app.catalog.images import get_image, open_original
 from app.catalog.parameters import QueryParameters, SearchParameters, parse_filter
 from app.catalog.reading import (
@@ -23,7 +23,7 @@ from app.errors import InvalidRequest
 from app.imaging import Document, open_document
 from app.limits import MAX_QUERY_PAGES
 from app.storage import images
-from app.storage.attributes import flatten
+from app.storage.attributes import composed, flatten, written
 from app.storage.collections import CollectionRow
 from app.storage.corpus import StoredCorpus
 from app.storage.images import ImageRow
@@ -34,6 +34,7 @@ def search(
 ) -> Json:
     """For a request that waits, so the number of pages is limited."""
     searched = catalog.collection(collection)
+    check_grouping(catalog, searched, parameters.group_by)
     opened: AbstractContextManager[Document]
     if file is not None and parameters.image_id is None:
         opened, own_pages = open_document(file.source), {}
@@ -66,7 +67,8 @@ def search_document(
 ) -> Json:
     """`own_pages` gives the keys of a query that is itself stored, by page number."""
     parts = select_parts(document, parameters.page, parameters.region)
-    corpus = catalog.corpora.open(collection, parse_filter(parameters.filter))
+    wanted = parse_filter(parameters.filter)
+    corpus = catalog.corpora.open(collection, wanted)
     version, background = catalog.corpora.background(collection)
     group_of = _grouping(corpus, parameters.group_by) if parameters.group_by else None
     is_empty = corpus.element_count == 0 and corpus.unread_pages == 0
@@ -87,7 +89,12 @@ def search_document(
     for part, reading, ranking in map_pages(search_part, parts, progress):
         findings.add_query(document, part, reading)
         findings.add_ranking(part.page, ranking)
-    return findings.answer(corpus.page_rows, version, is_empty, corpus.unread_pages)
+    answer = findings.answer(corpus.page_rows, version, is_empty, corpus.unread_pages)
+    if wanted and not (is_empty or answer["matches"] or answer["similar"]):
+        answer["note"] = why_nothing_passes(catalog, collection, wanted)
+        if answer["note"]:
+            answer["outcome"] = "filtered_out"
+    return answer
 
 
 def _grouping(corpus: StoredCorpus, path: str) -> Callable[[int], Hashable]:
@@ -96,7 +103,11 @@ def _grouping(corpus: StoredCorpus, path: str) -> Callable[[int], Hashable]:
     def group_of(page: int) -> Hashable:
         row = corpus.page_rows([page]).get(page)
         entries = flatten(row.metadata) if row else ()
-        values = [value for at, value in entries if at == path and value is not None]
-        return json.dumps(values) if values else page
+        values = [
+            written(value)
+            for at, value in entries
+            if composed(at) == composed(path) and value is not None
+        ]
+        return tuple(values) if values else page
 
     return group_of

@@ -19,6 +19,7 @@ OUTCOMES = {
     "not_verified": "look-alikes only, not tested",
     "no_shapes_in_query": "no shapes in the query",
     "empty_collection": "no shapes to search among",
+    "filtered_out": "not searched, since no image passes the filter",
     "incomplete": "no match so far, but some pages are still being re-read",
     "skipped": "skipped",
     "failed": "failed",

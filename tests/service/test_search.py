@@ -119,7 +119,7 @@ def test_a_filter_comes_before_the_shortlist_is_cut(collection):
     collection.run("/imports", files=parts({f"{n}.png": mark(1) for n in range(150)}))
     collection.add(turned(1), "wanted", client="a")
     assert collection.found(mark(1), filter='{"client": "a"}') == ["wanted"]
-    assert collection.search(mark(1), filter='{"client": "b"}')["outcome"] == "no_match"
+    assert collection.search(mark(1), filter='{"client": "b"}')["outcome"] == "filtered_out"
     answer = collection.search(mark(1), limit=5)
     assert (len(answer["matches"]), answer["truncated"]) == (5, True)
 
@@ -130,4 +130,4 @@ def test_only_the_best_of_a_group_counts_towards_the_limit(collection):
         collection.add(mark(2), f"b{number}", brand="b")
     answer = collection.search(side_by_side(1, 2), group_by="brand", limit=2)
     assert sorted(match["image"]["metadata"]["brand"] for match in answer["matches"]) == ["a", "b"]
-    assert len(collection.found(mark(1), group_by="absent")) == 4
+    assert [match["same_group"] for match in answer["matches"]] == [[], []]  # all at one place

@@ -31,6 +31,7 @@ export const STATUSES = {
   not_verified: ["Not tested"],
   no_shapes_in_query: ["No shapes", "warn"],
   empty_collection: ["Nothing to search", "warn"],
+  filtered_out: ["Not searched", "warn"],
   incomplete: ["Incomplete", "warn"],
   added: ["Added", "good"],
   replaced: ["Replaced", "good"],
