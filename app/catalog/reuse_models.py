@@ -11,7 +11,9 @@ class ReusePlace(BaseModel):
     image: ImageReference
     page: int
     region: list[int] = Field(description="The figure's box on that page: x, y, width, height.")
-    log10_nfa: float = Field(description="Of its surest match with another place of the group.")
+    log10_nfa: float | None = Field(
+        description="Of its surest match in the group. null for a place that only a person added."
+    )
     homography: list[list[float]] | None = Field(
         default=None, description="From this page to that of the group's first place."
     )
@@ -27,4 +29,4 @@ class ReuseGroup(BaseModel):
     """One figure, and the places where it occurs."""
 
     places: list[ReusePlace]
-    finding: str | None = Field(default=None, description="The finding that holds it already.")
+    finding: int | None = Field(default=None, description="The finding that holds it already.")

@@ -1,0 +1,1 @@
+"""Findings: named, lasting sets of places, and their exports."""
