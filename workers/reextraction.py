@@ -46,6 +46,6 @@ def _store(revision: Revision, prepared: Prepared) -> ReextractionResult:
         now = images.by_id(revision.connection, revision.collection.key, read.id)
         if now is None or now.file != read.file:
             return ReextractionResult(id=read.id, status="superseded")
-        new = read._replace(name=now.name, metadata=now.metadata)
+        new = read._replace(name=now.name, metadata=now.metadata, corrections=now.corrections)
         revision.replace(now, new, prepared.shape_blobs())
     return ReextractionResult(id=read.id, status="read")

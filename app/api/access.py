@@ -12,6 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.catalog.catalog import Catalog
+from app.catalog.jobs import STARTER
 from app.errors import Forbidden, Unauthorized
 from app.storage import keys
 from app.storage.keys import Role
@@ -19,6 +20,7 @@ from app.storage.keys import Role
 RANKS = {"read": 0, "write": 1, "admin": 2}
 GUARDED = ("/v1", "/metrics")  # the rest is the same on every server: page, manual and probes
 IN_COLLECTION = re.compile(r"/v1/(?:admin/)?collections/([^/]+)(.*)", re.DOTALL)
+JOB = re.compile(r"/v1/jobs/[^/]+")
 QUESTIONS = {"/search", "/searches", "/duplicates"}  # posted to a collection, and change nothing
 OTHER_QUESTIONS = {"/v1/compare", "/v1/compare/picture", "/v1/preview"}
 LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -76,6 +78,7 @@ class Gate:
             if scope["path"].startswith(GUARDED):
                 scope["grant"] = grant = await self._identify(headers)
                 grant.require(*needs_of(scope["method"], scope["path"]))
+                STARTER.set(grant.id)
         await self.app(scope, receive, send)
 
     async def _identify(self, headers: dict[bytes, bytes]) -> Grant:
@@ -112,7 +115,8 @@ def needs_of(method: str, path: str) -> tuple[Role, str | None]:
     if path.startswith("/v1/admin") or (method == "DELETE" and rest == ""):
         return "admin", collection
     is_question = method == "POST" and (rest in QUESTIONS or path in OTHER_QUESTIONS)
-    return "read" if is_question or method in ("GET", "HEAD") else "write", collection
+    is_cancel = method == "DELETE" and JOB.fullmatch(path)  # its route asks whose job it is
+    return "read" if is_question or is_cancel or method in ("GET", "HEAD") else "write", collection
 
 
 def _check_host(headers: dict[bytes, bytes]) -> None:

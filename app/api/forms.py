@@ -1,8 +1,8 @@
 """Reading a request that carries files.
 
-FastAPI's own reading of forms and parameters costs as much as a tenth of a search, and keeps up to
-a megabyte of each file in memory. Here all of a request's files lie in one spool, and one model
-checks the query string and the text fields together.
+All of a request's files lie in one spool. Starlette's own reader is as quick, but keeps each file in
+memory up to a megabyte, and open beyond that: a batch of 2,000 files of 200 KB takes it 400 MB
+instead of 4, and one of many larger files runs out of file descriptors.
 """
 
 from collections.abc import AsyncIterator, Sequence
@@ -35,6 +35,10 @@ class Form(Generic[M]):
         self.spool = spool
         self.fields: dict[str, str] = {}
         self.files: dict[str, list[Upload]] = {}
+
+    def set_field(self, name: str, value: str) -> None:
+        if self.fields.setdefault(name, value) != value:
+            raise InvalidRequest(f"The parameter {name[:100]!r} is given twice, with two values.")
 
     def file(self, field: str, limit: int = limits.MAX_FILE_BYTES) -> NamedFile | None:
         if field not in self.files:
@@ -70,11 +74,12 @@ async def read_form(
             await _read_parts(request, options.get("boundary", ""), form, files)
         elif await request.body():
             raise InvalidRequest("Send a multipart form, or parameters in the query string.")
-        query = parse_qsl(request.scope["query_string"].decode(errors="replace"), True)
         for field in form.fields.keys() & files:
             raise InvalidRequest(f"`{field}` must be a file, but it came as a text field.")
+        for name, value in parse_qsl(request.scope["query_string"].decode(errors="replace"), True):
+            form.set_field(name, value)
         try:
-            form.parameters = model.model_validate(dict(query) | form.fields)
+            form.parameters = model.model_validate(form.fields)
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from None
         yield form
@@ -104,7 +109,7 @@ async def _read_parts(request: Request, boundary: str, form: Form, files: Sequen
 def _end_part(form: Form, part: Any, text: bytearray, files: Sequence[str]) -> None:
     if part.filename is None:
         if text:
-            form.fields[part.name] = text.decode(errors="surrogateescape")
+            form.set_field(part.name, text.decode(errors="surrogateescape"))
     elif part.name not in files and "files" not in files:
         raise InvalidRequest(f"Send the file as `{'` or `'.join(files)}`, not `{part.name}`.")
     elif part.filename or part.size:

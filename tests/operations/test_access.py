@@ -28,6 +28,7 @@ READ = {
     "POST /v1/preview",
     "GET /v1/jobs",
     "GET /v1/jobs/{id}",
+    "DELETE /v1/jobs/{id}",
     "GET /v1/jobs/{id}/results",
 }
 ADMIN = {
