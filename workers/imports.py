@@ -1,28 +1,35 @@
 """Adding many files. Running it again adds only what is new."""
 
+import re
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, get_args
 
-from app.catalog.batches import Member, open_members
+from app.catalog.batches import open_members
+from app.catalog.corrections import Rank
+from app.catalog.describing import Describer
 from app.catalog.images import Prepared, draft, prepare, present
-from app.catalog.metadata_csv import row_name
+from app.catalog.joining import Catalogue, Description
+from app.catalog.members import Member
 from app.catalog.models import ImportResult, ImportStatus, Problem
-from app.catalog.parameters import check_metadata
+from app.catalog.parameters import NAME_PATTERN, check_metadata
 from app.catalog.problems import explain
 from app.catalog.reading import Progress
 from app.errors import Conflict, TooLarge
-from app.storage import images
+from app.storage import collections, images
 from app.storage.images import ImageRow
 from app.storage.jobs import JobRow
 from app.storage.revision import Revision, revise
+from workers.catalogues import KEEPS_ITS_ID, notes, take_metadata
 from workers.run import MAX_ITEMS_UNDER_WAY, SYSTEM_FILE, Run
 
-NAMES_IN_SUMMARY = 20
+ID_RULE = "an id has up to 128 letters, digits and . _ : -, and starts with a letter or digit"
 
 
 class Candidate(NamedTuple):
     row: ImageRow
     prepared: Prepared | None  # None for a file that was found to be stored already
+    wanted_id: str | None
+    note: str | None
 
 
 def import_files(run: Run) -> None:
@@ -45,46 +52,53 @@ class Import:
         self._run = run
         self._members = members
         self._collection_key = run.current_collection().key
+        task = run.task
+        catalogues = (Catalogue(*catalogue) for catalogue in task["catalogues"])
+        describer = Describer[int](catalogues, task["find_catalogues"], task["file_column"])
+        self._tables = [describer.take(*numbered) for numbered in enumerate(members)]
+        self._descriptions, self._join_summary = describer.describe(task["other_names"])
 
     def process(self) -> None:
         run = self._run
-        counts = dict.fromkeys(get_args(ImportStatus), 0)
-        run.summary = {"total": len(self._members), **counts, **self._join_report(), **run.summary}
+        counts = dict.fromkeys([*get_args(ImportStatus), "kept_corrections"], 0)
+        run.summary = {
+            "total": len(self._members),
+            **counts,
+            **self._join_summary,
+            **run.summary,
+        }
         run.process(len(self._members), self._read, self._fail, self._commit)
 
-    def _join_report(self) -> dict[str, Any]:
-        """A table that names other files than these must not pass unnoticed."""
-        if (table := self._run.task["table"]) is None:
-            return {}
-        joined = [row_name(table, m.name) for m in self._members if not m.is_system_file]
-        unused = sorted(table.keys() - set(joined))
-        return {
-            "files_without_csv_row": joined.count(None),
-            "csv_rows_without_file": len(unused),
-            "csv_names_without_file": unused[:NAMES_IN_SUMMARY],
-        }
-
     def _read(self, position: int, progress: Progress) -> Candidate | ImportResult:
-        catalog, member = self._run.catalog, self._members[position]
+        catalog, member, job = self._run.catalog, self._members[position], self._run.job
         if member.is_system_file:
             return ImportResult(name=member.name, status="skipped", error=SYSTEM_FILE)
-        metadata = self._metadata_of(member.name)
+        if table := self._tables[position]:
+            status, error = table
+            return ImportResult(name=member.name, status=status, error=explain(error) if error else None)
+        details = self._details_of(position)
+        metadata = check_metadata(self._common_metadata(member.name) | details["metadata"])
+        wanted_id, note = details["id"], notes(member.note, details["note"])
         with member.extracted() as source:
             row = draft(source, member.name, metadata)._replace(
-                file=_original(self._run.job, position)
+                file=_original(job, position), import_id=self._run.task["part_of"] or job.id
             )
             with catalog.database.read() as connection:
                 if images.by_content(connection, self._collection_key, row.name, row.sha256):
-                    return Candidate(row, None)
+                    return Candidate(row, None, wanted_id, note)
             prepared = prepare(catalog, source, row, progress)
-        return Candidate(prepared.row, prepared)
+        return Candidate(prepared.row, prepared, wanted_id, note)
 
-    def _metadata_of(self, name: str) -> dict[str, Any]:
-        task = self._run.task
-        metadata, table = dict(task["metadata"]), task["table"] or {}
-        if task["folder_key"] and (folder := PurePosixPath(name).parent.name):
-            metadata[task["folder_key"]] = folder
-        return check_metadata(metadata | table.get(row_name(table, name), {}))
+    def _details_of(self, position: int) -> dict[str, Any]:
+        """In the form of `FileDetails`."""
+        sent = self._run.task["details"].get(self._members[position].name)
+        return sent or self._descriptions.get(position, Description()).details
+
+    def _common_metadata(self, name: str) -> dict[str, Any]:
+        task, folder = self._run.task, PurePosixPath(name).parent.name
+        return task["metadata"] | (
+            {task["folder_key"]: folder} if task["folder_key"] and folder else {}
+        )
 
     def _fail(self, position: int, cause: Problem) -> Candidate | ImportResult:
         return ImportResult(name=self._members[position].name, status="failed", error=cause)
@@ -96,16 +110,22 @@ class Import:
                     self._store(revision, item) if isinstance(item, Candidate) else item
                     for item in group
                 ]
+            if key := self._run.task["folder_key"]:
+                collections.set_fields(connection, self._collection_key, folder_key=key)
             self._run.record(connection, results)
 
     def _store(self, revision: Revision, candidate: Candidate) -> ImportResult:
-        row, prepared = candidate
+        row, prepared, wanted_id, note = candidate
         try:
-            status, stored = self._write(revision, row, prepared)
+            status, stored, remark = self._write(revision, candidate)
         except (Conflict, TooLarge) as error:
             result = ImportResult(name=row.name, status="failed", error=explain(error))
         else:
-            result = ImportResult(name=row.name, status=status, image=present(stored))
+            if status != "added" and wanted_id not in (None, stored.id):
+                remark = notes(remark, KEEPS_ITS_ID)
+            result = ImportResult(
+                name=row.name, status=status, image=present(stored), note=notes(note, remark)
+            )
         if prepared is not None:
             prepared.spool.close()
             if result.status not in ("added", "replaced"):
@@ -113,19 +133,34 @@ class Import:
         return result
 
     def _write(
-        self, revision: Revision, row: ImageRow, prepared: Prepared | None
-    ) -> tuple[ImportStatus, ImageRow]:
+        self, revision: Revision, candidate: Candidate
+    ) -> tuple[ImportStatus, ImageRow, str | None]:
         connection, key, task = revision.connection, self._collection_key, self._run.task
+        row, prepared, wanted_id, _ = candidate
         if same := images.by_content(connection, key, row.name, row.sha256):
-            metadata = check_metadata(same.metadata | row.metadata)
-            if metadata == same.metadata:
-                return "unchanged", same
-            return "updated", revision.edit(same._replace(metadata=metadata))
+            new, kept = take_metadata(self._run, same, row.metadata, Rank.IMPORT)
+            if new != same:
+                revision.edit(new)
+            return "unchanged" if new.metadata == same.metadata else "updated", new, kept
         if prepared is None:
             raise Conflict("Its stored copy was changed during the import. Import it again.")
         if task["replace"] and (
             old := images.newest_named(connection, key, row.name, task["last_image_key"])
         ):
-            row = row._replace(metadata=check_metadata(old.metadata | row.metadata))
-            return "replaced", revision.replace(old, row, prepared.shape_blobs())
-        return "added", revision.add(row, prepared.shape_blobs())
+            new, kept = take_metadata(self._run, old, row.metadata, Rank.IMPORT)
+            row = row._replace(
+                name=old.name, metadata=new.metadata, corrections=new.corrections, import_id=None
+            )
+            return "replaced", revision.replace(old, row, prepared.shape_blobs()), kept
+        obstacle = self._obstacle_to(wanted_id, revision) if wanted_id else None
+        if wanted_id and not obstacle:
+            row = row._replace(id=wanted_id)
+        return "added", revision.add(row, prepared.shape_blobs()), obstacle
+
+    def _obstacle_to(self, image_id: str, revision: Revision) -> str | None:
+        """A catalogue's ids may be no more than row numbers, so a file is added all the same."""
+        if not re.fullmatch(NAME_PATTERN, image_id):
+            return f"It got another id than {image_id[:128]!r}, which cannot be one: {ID_RULE}."
+        if holder := images.by_id(revision.connection, self._collection_key, image_id):
+            return f"It got another id than {image_id!r}, which {holder.name} has."
+        return None

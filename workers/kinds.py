@@ -12,6 +12,7 @@ from app.catalog.catalog import Catalog
 from app.catalog.problems import explain
 from app.errors import NotFound, ShapeseekError, Unavailable
 from app.storage import jobs
+from workers.catalogues import apply_catalogue
 from workers.deletions import delete_images
 from workers.duplicates import find_duplicates
 from workers.imports import import_files, unrecorded_originals
@@ -25,6 +26,7 @@ LONGEST_PAUSE_S = 30
 
 KINDS: dict[str, Callable[[Run], None]] = {
     "import": import_files,
+    "catalogue": apply_catalogue,
     "deletion": delete_images,
     "searches": search_batch,
     "duplicates": find_duplicates,

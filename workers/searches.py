@@ -1,16 +1,26 @@
 """Searching with many files, or with every image of a collection."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from app.catalog.review import keeping
 
 from app.catalog.answers import Json
-from app.catalog.batches import Member, open_members
+from app.catalog.batches import open_members
 from app.catalog.images import get_image, open_original
-from app.catalog.models import Answer, Problem, SearchResult
+from app.catalog.members import Member
+from app.catalog.models import Problem, SearchResult
 from app.catalog.parameters import BatchSearchParameters
 from app.catalog.reading import Progress
 from app.catalog.searching import page_keys, search_document
 from app.imaging import open_document
+from app.storage import reviews
 from workers.run import SYSTEM_FILE, Run
+
+
+class Screened(NamedTuple):
+    result: SearchResult
+    kept_pages: Sequence[reviews.KeptPage] = ()
 
 
 def search_batch(run: Run) -> None:
@@ -24,14 +34,19 @@ def search_batch(run: Run) -> None:
 def _search_with_files(
     run: Run, members: Sequence[Member], parameters: BatchSearchParameters
 ) -> None:
-    def search(position: int, progress: Progress) -> SearchResult:
+    asked = keeping.with_room_for_near_misses(parameters)
+
+    def search(position: int, progress: Progress) -> Screened:
         member = members[position]
         if member.is_system_file:
-            return SearchResult(name=member.name, status="skipped", error=SYSTEM_FILE)
+            return Screened(SearchResult(name=member.name, status="skipped", error=SYSTEM_FILE))
         searched = run.current_collection()
         with member.extracted() as source, open_document(source) as document:
-            answer = search_document(run.catalog, searched, document, parameters, {}, progress)
-        return _answered(member.name, None, answer)
+            answer = search_document(run.catalog, searched, document, asked, {}, progress)
+            result = _answered(member.name, None, answer, parameters)
+            if kept := keeping.pages_to_keep(source, document, result):
+                result.photo = keeping.photo_route(run.job.id, position)
+        return Screened(result, kept)
 
     def fail(position: int, cause: Problem) -> SearchResult:
         return SearchResult(name=members[position].name, status="failed", error=cause)
@@ -41,15 +56,16 @@ def _search_with_files(
 
 def _search_with_images(run: Run, source: str, parameters: BatchSearchParameters) -> None:
     queries = run.task["queries"]
+    asked = keeping.with_room_for_near_misses(parameters)
 
-    def search(position: int, progress: Progress) -> SearchResult:
+    def search(position: int, progress: Progress) -> Screened:
         image_id, name = queries[position]
         catalog, searched = run.catalog, run.current_collection()
         image = get_image(catalog, source, image_id)
         own_pages = page_keys(catalog, image) if source == searched.name else {}
         with open_original(catalog, image) as document:
-            answer = search_document(catalog, searched, document, parameters, own_pages, progress)
-        return _answered(name, image_id, answer)
+            answer = search_document(catalog, searched, document, asked, own_pages, progress)
+        return Screened(_answered(name, image_id, answer, parameters))
 
     def fail(position: int, cause: Problem) -> SearchResult:
         image_id, name = queries[position]
@@ -58,20 +74,27 @@ def _search_with_images(run: Run, source: str, parameters: BatchSearchParameters
     _process(run, len(queries), search, fail)
 
 
-def _answered(name: str, image_id: str | None, plain: Json) -> SearchResult:
-    answer = Answer.model_validate(plain)
-    return SearchResult(name=name, image_id=image_id, status=answer.outcome, answer=answer)
+def _answered(
+    name: str, image_id: str | None, answer: Json, parameters: BatchSearchParameters
+) -> SearchResult:
+    result = {"near_misses": keeping.take_near_misses(answer, parameters), "answer": answer}
+    return SearchResult.model_validate(
+        {"name": name, "image_id": image_id, "status": answer["outcome"], **result}
+    )
 
 
 def _process(
     run: Run,
     count: int,
-    search: Callable[[int, Progress], SearchResult],
+    search: Callable[[int, Progress], Screened],
     fail: Callable[[int, Problem], SearchResult],
 ) -> None:
-    def commit(results: list[SearchResult]) -> None:
+    def commit(group: list[Screened]) -> None:
+        first = run.position
         with run.catalog.database.write() as connection:
-            run.record(connection, results)
+            run.record(connection, [screened.result for screened in group])
+            for position, screened in enumerate(group, first):
+                reviews.keep_pages(connection, run.job.key, position, screened.kept_pages)
 
     run.summary = {"total": count, "matched": 0, "no_match": 0, "failed": 0} | run.summary
-    run.process(count, search, fail, commit)
+    run.process(count, search, lambda position, cause: Screened(fail(position, cause)), commit)

@@ -19,16 +19,18 @@ from app.api.context import (
 )
 from app.api.forms import Form, describe_form, read_form
 from app.catalog import images, pictures
-from app.catalog.models import Image, Listing
+from app.catalog.models import Image, ImageListing
 from app.catalog.parameters import (
     AddParameters,
+    Identifier,
     ImagePatch,
     PictureParameters,
     PutParameters,
+    check_name,
     parse_filter,
     parse_metadata,
 )
-from app.storage.images import ImageRow
+from app.storage.images import ImageRow, Selection
 
 IMAGES = "/v1/collections/{collection}/images"
 IMAGE = IMAGES + "/{id}"
@@ -75,9 +77,15 @@ def list_images(
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
     filter: str | None = None,
-) -> Listing[Image]:
+    q: Annotated[str | None, Query(description="In the name or a value, in any case.")] = None,
+    name: Annotated[str | None, Query(description="The whole name.")] = None,
+    import_id: Annotated[Identifier | None, Query(description="The job that added them.")] = None,
+) -> ImageListing:
     """Oldest first. No image is missed or repeated when others come and go."""
-    return images.list_images(catalog_of(request), collection, limit, cursor, parse_filter(filter))
+    selection = Selection(
+        parse_filter(filter), q and check_name(q), name and check_name(name), import_id
+    )
+    return images.list_images(catalog_of(request), collection, limit, cursor, selection)
 
 
 @router.get(IMAGE)

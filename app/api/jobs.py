@@ -1,5 +1,6 @@
 """Work that a worker does after the request: starting it, following it, cancelling it."""
 
+import json
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -15,8 +16,8 @@ from app.api.context import (
     catalog_of,
     json_response,
 )
-from app.api.forms import describe_form, read_form
-from app.catalog import jobs
+from app.api.forms import Form, describe_form, read_form
+from app.catalog import importing, jobs
 from app.catalog.duplicate_models import DuplicateGroup
 from app.catalog.models import (
     DeletionResult,
@@ -26,10 +27,18 @@ from app.catalog.models import (
     ReextractionResult,
     SearchResult,
 )
-from app.catalog.parameters import BatchSearchParameters, Deletion, Identifier, ImportParameters
+from app.catalog.parameters import (
+    BatchSearchParameters,
+    Deletion,
+    Identifier,
+    ImportParameters,
+    without_repeats,
+)
+from app.catalog.reading import NamedFile
+from app.errors import TooLarge
 
 STARTS_A_JOB: dict[str, Any] = {"status_code": 202, "response_model": Job}
-IMPORT_FORM = (ImportParameters, ["files", "metadata_csv"])
+IMPORT_FORM = (ImportParameters, ["files", *importing.Companions._fields])
 SEARCHES_FORM = (BatchSearchParameters, ["files"])
 ADMIN_KINDS = ("rebuild", "snapshot", "reextraction")
 
@@ -44,13 +53,15 @@ router = APIRouter(tags=["jobs"])
     openapi_extra=describe_form(*IMPORT_FORM),
 )
 async def start_import(request: Request, collection: Name) -> Response:
-    """Add files and zips. One bad file does not stop the rest, and a repeat adds what is new."""
+    """Add files and zips. One bad file does not stop the rest, and a repeat adds what is new.
+
+    A `metadata_csv` with no files is applied to the images that are stored already.
+    """
 
     def begin() -> Job:
-        table = form.file("metadata_csv", limits.MAX_CSV_BYTES)
-        content = table.source if table else None
-        return jobs.start_import(
-            catalog_of(request), collection, form.batch(), content, form.parameters
+        sent = _take_companions(form)
+        return importing.start_import(
+            catalog_of(request), collection, form.batch(), sent, form.parameters
         )
 
     async with read_form(request, *IMPORT_FORM) as form:
@@ -71,9 +82,11 @@ async def start_searches(request: Request, collection: Name) -> Response:
 
 
 @router.post("/v1/collections/{collection}/deletions", **STARTS_A_JOB)
-def start_deletion(request: Request, collection: Name, deletion: Deletion) -> Response:
-    """Delete the images with these `ids`, or those that pass a `filter`."""
-    return accepted(jobs.start_deletion(catalog_of(request), collection, deletion))
+async def start_deletion(request: Request, collection: Name, deletion: Deletion) -> Response:
+    """Delete the images with these `ids`, or those that meet `filter`, `q` and `import_id`."""
+    json.loads(await request.body(), object_pairs_hook=without_repeats)
+    arguments = (catalog_of(request), collection, deletion)
+    return accepted(await run_in_threadpool(jobs.start_deletion, *arguments))
 
 
 @router.post("/v1/admin/collections/{collection}/background/rebuild", **STARTS_A_JOB)
@@ -119,6 +132,24 @@ def get_results(
     _visible_job(request, id)
     content = jobs.results_json(catalog_of(request), id, limit, cursor)
     return Response(content, media_type="application/json")
+
+
+def _take_companions(form: Form) -> importing.Companions:
+    """Leaves the form with the files that are to be imported."""
+    single = [form.file(field, limits.MAX_CSV_BYTES) for field in importing.Companions._fields[:-1]]
+    others = form.files.get("other_catalogues", [])
+    if sum(upload.size for upload in others) > limits.MAX_CSV_BYTES:
+        raise TooLarge(
+            f"`other_catalogues` can take {limits.MAX_CSV_BYTES // limits.MB} MB in all."
+        )
+    tables = []
+    for name, offset, size in others:
+        form.spool.seek(offset)
+        tables.append(NamedFile(name, form.spool.read(size)))
+    for field in importing.Companions._fields:
+        form.files.pop(field, None)
+    metadata_csv, metadata_json, other_names = single
+    return importing.Companions(metadata_csv, metadata_json, other_names, tables)
 
 
 def _visible_job(request: Request, job_id: str) -> Job:

@@ -13,14 +13,15 @@ from typing import IO, Any
 from sqlalchemy import Connection
 
 from app.catalog.catalog import Catalog
-from app.catalog.models import Image, Listing
-from app.catalog.parameters import ImagePatch, check_metadata, check_name
+from app.catalog.corrections import edited
+from app.catalog.models import Image, ImageListing
+from app.catalog.parameters import ImagePatch, ImageValues, check_metadata, check_name
 from app.catalog.reading import Progress, Source, map_pages, no_progress, read_part, select_parts
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, InvalidRequest, NotFound
 from app.imaging import Document, open_document
 from app.limits import MB
 from app.storage import collections, images
-from app.storage.attributes import Filter, composed
+from app.storage.attributes import composed, written
 from app.storage.images import ImageRow
 from app.storage.revision import revise
 
@@ -51,7 +52,7 @@ def draft(
         key=0,
         id=image_id or unique,
         name=check_name(name),
-        sha256=_sha256(source),
+        sha256=sha256_of(source),
         media_type="",
         size_bytes=source.stat().st_size if isinstance(source, Path) else len(source),
         shape_count=0,
@@ -132,7 +133,10 @@ def add_image(
                 if earlier is None:
                     stored = revision.add(prepared.row, prepared.shape_blobs())
                 elif replace:
-                    stored = revision.replace(earlier, prepared.row, prepared.shape_blobs())
+                    new = prepared.row._replace(corrections=edited(earlier, metadata).corrections)
+                    if new.sha256 == earlier.sha256:
+                        new = new._replace(file_name=earlier.file_name)
+                    stored = revision.replace(earlier, new, prepared.shape_blobs())
                 else:
                     stored = earlier
                     revision.discard([row.file])
@@ -151,29 +155,53 @@ def get_image(catalog: Catalog, collection: str, image_id: str) -> ImageRow:
 
 
 def list_images(
-    catalog: Catalog, collection: str, limit: int, cursor: str | None, wanted: Filter | None
-) -> Listing[Image]:
+    catalog: Catalog, collection: str, limit: int, cursor: str | None, selection: images.Selection
+) -> ImageListing:
     with catalog.database.read() as connection:
-        key = collections.get(connection, collection).key
-        rows = images.listing(
-            connection, key, limit + 1, int(cursor or 0), selection=images.Selection(wanted)
-        )
+        found = collections.get(connection, collection)
+        rows = images.listing(connection, found.key, limit + 1, int(cursor or 0), None, selection)
+        if cursor is not None or len(rows) <= limit:
+            total = None if cursor else len(rows)
+        elif any(selection):
+            total = images.count(connection, found.key, selection)
+        else:
+            total = found.image_count
     following = str(rows[limit - 1].key) if len(rows) > limit else None
-    return Listing[Image](items=[present(row) for row in rows[:limit]], next_cursor=following)
+    items = [present(row) for row in rows[:limit]]
+    return ImageListing(items=items, next_cursor=following, total=total)
 
 
 def edit_image(catalog: Catalog, collection: str, image_id: str, patch: ImagePatch) -> Image:
     with catalog.database.write() as connection:
         locked = collections.get(connection, collection, lock=True)
-        image = _get(connection, locked, image_id)
-        name, metadata = image.name, image.metadata
+        image = new = _get(connection, locked, image_id)
         if "name" in patch.model_fields_set:
-            name = check_name(patch.name)
+            if not patch.name.strip():
+                raise InvalidRequest("An image needs a name.")
+            new = new._replace(name=check_name(patch.name))
         if "metadata" in patch.model_fields_set:
             changes = None if patch.metadata is None else check_metadata(patch.metadata)
-            metadata = check_metadata(_merge_patch(metadata, changes) or {})
+            new = edited(new, check_metadata(_merge_patch(image.metadata, changes) or {}))
+        if patch.before is not None:
+            _refuse_stale_edit(patch.before, image, new)
         with revise(connection, locked) as revision:
-            return present(revision.edit(image._replace(name=name, metadata=metadata)))
+            return present(revision.edit(new))
+
+
+def _refuse_stale_edit(before: ImageValues, now: ImageRow, new: ImageRow) -> None:
+    """Only what this edit changes is compared, so two people can correct different values."""
+    values: dict[str, tuple[Any, ...]] = (
+        {"name": (before.name, now.name, new.name)} if "name" in before.model_fields_set else {}
+    )
+    if before.metadata is not None:
+        for key in now.metadata.keys() | new.metadata.keys():
+            values[f"value of {key}"] = tuple(
+                metadata.get(key) for metadata in (before.metadata, now.metadata, new.metadata)
+            )
+    for what, (seen, stored, wanted) in values.items():
+        if stored not in (seen, wanted):
+            change = "removed" if stored is None else f"changed to {written(stored)[:200]!r}"
+            raise Conflict(f"Meanwhile, the {what} was {change}. Nothing was saved.")
 
 
 def delete_image(catalog: Catalog, collection: str, image_id: str) -> None:
@@ -207,7 +235,7 @@ def present(row: ImageRow) -> Image:
     return Image(**row._asdict(), width=width, height=height, pages=pages, warning=warning)
 
 
-def _sha256(source: Source) -> str:
+def sha256_of(source: Source) -> str:
     if isinstance(source, bytes):
         return hashlib.sha256(source).hexdigest()
     with source.open("rb") as file:

@@ -9,34 +9,15 @@ from pydantic_core import to_json
 from app.catalog.batches import Batch, StagedBatch, stage
 from app.catalog.catalog import Catalog
 from app.catalog.conditions import check_grouping
-from app.catalog.metadata_csv import read_table
 from app.catalog.models import Given, Job, JobKind, Listing
-from app.catalog.parameters import BatchSearchParameters, Deletion, ImportParameters, parse_metadata
+from app.catalog.parameters import BatchSearchParameters, Deletion
 from app.errors import Conflict, InvalidRequest, Unavailable
-from app.limits import MAX_NAME_BYTES, MAX_WAITING_JOBS
+from app.limits import MAX_WAITING_JOBS
 from app.storage import collections, images, jobs
-from app.storage.attributes import Filter
 from app.storage.jobs import JobRow
 
-FILES_NAMED = 3
 # The id of the API key behind the request that is being served.
 STARTER: ContextVar[str | None] = ContextVar("starter", default=None)
-
-
-def start_import(
-    catalog: Catalog,
-    collection: str,
-    batch: Batch,
-    metadata_csv: bytes | None,
-    parameters: ImportParameters,
-) -> Job:
-    task = {
-        "replace": parameters.replace,
-        "metadata": parse_metadata(parameters.metadata),
-        "folder_key": parameters.folder_key,
-        "table": None if metadata_csv is None else read_table(metadata_csv),
-    }
-    return start(catalog, "import", collection, task, stage(catalog.files, batch))
 
 
 def start_searches(
@@ -47,11 +28,16 @@ def start_searches(
     given = parameters.model_dump(exclude_none=True)
     if parameters.source is None:
         return start(
-            catalog, "searches", collection, task, stage(catalog.files, batch), parameters=given
+            catalog,
+            "searches",
+            collection,
+            task,
+            stage(catalog.files, batch, parameters.zip_encoding),
+            parameters=given,
         )
     if batch.uploads:
         raise InvalidRequest("Send files or give a `source`, not both.")
-    queries = list(_names_by_id(catalog, parameters.source, None).items())
+    queries = list(_names_by_id(catalog, parameters.source, images.EVERY_IMAGE).items())
     return start(
         catalog,
         "searches",
@@ -65,10 +51,16 @@ def start_searches(
 def start_deletion(catalog: Catalog, collection: str, deletion: Deletion) -> Job:
     """A filter means the images that pass it now, whatever is edited while the job waits."""
     if deletion.ids is None:
-        ids = list(_names_by_id(catalog, collection, deletion.filter))
+        selection = images.Selection(deletion.filter, deletion.q, import_id=deletion.import_id)
+        ids = list(_names_by_id(catalog, collection, selection))
     else:
         ids = list(dict.fromkeys(deletion.ids))
-    return start(catalog, "deletion", collection, {"ids": ids})
+    if deletion.expected_count not in (None, len(ids)):
+        raise Conflict(
+            f"That is now {len(ids):,} images, not {deletion.expected_count:,}. None was deleted."
+        )
+    given = deletion.model_dump(include={"filter", "q", "import_id"}, exclude_none=True)
+    return start(catalog, "deletion", collection, {"ids": ids}, parameters=given)
 
 
 def start_rebuild(catalog: Catalog, collection: str, source: str | None) -> Job:
@@ -129,18 +121,10 @@ def present(row: JobRow) -> Job:
     )
 
 
-def _files_given(batch: StagedBatch | None) -> dict[str, Any]:
-    names = [upload.name for upload in batch["uploads"]] if batch else []
-    return {
-        "file_count": len(names),
-        "first_files": [name[:MAX_NAME_BYTES] for name in names[:FILES_NAMED]],
-    }
-
-
-def _names_by_id(catalog: Catalog, collection: str, wanted: Filter | None) -> dict[str, str]:
+def _names_by_id(catalog: Catalog, collection: str, selection: images.Selection) -> dict[str, str]:
     with catalog.database.read() as connection:
         return images.names_by_id(
-            connection, collections.get(connection, collection).key, images.Selection(wanted)
+            connection, collections.get(connection, collection).key, selection
         )
 
 
@@ -154,7 +138,11 @@ def start(
     parameters: Mapping[str, Any] | None = None,
 ) -> Job:
     """`parameters` are those of the request, which the job shows from then on."""
-    given = Given(parameters=dict(parameters or {}), **_files_given(batch)).model_dump()
+    given = Given(
+        parameters=dict(parameters or {}),
+        file_count=batch["file_count"] if batch else 0,
+        first_files=batch["first_files"] if batch else [],
+    ).model_dump()
     staged = [batch["file"]] if batch else []
     with catalog.database.write() as connection:
         try:

@@ -20,10 +20,19 @@ Outcome = Literal[
     "incomplete",
 ]
 JobKind = Literal[
-    "import", "deletion", "searches", "duplicates", "rebuild", "snapshot", "reextraction"
+    "import",
+    "catalogue",
+    "deletion",
+    "searches",
+    "duplicates",
+    "rebuild",
+    "snapshot",
+    "reextraction",
 ]
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
-ImportStatus = Literal["added", "replaced", "updated", "unchanged", "skipped", "failed"]
+ImportStatus = Literal[
+    "added", "replaced", "updated", "unchanged", "catalogue", "skipped", "failed"
+]
 
 T = TypeVar("T")
 
@@ -90,6 +99,10 @@ class Image(ImageReference):
     shape_count: int
     created_at: datetime
     warning: str | None = Field(description="Set when no search can find the image.")
+
+
+class ImageListing(Listing[Image]):
+    total: int | None = Field(description="Of the whole listing. Null after a `cursor`.")
 
 
 class Element(BaseModel):
@@ -167,7 +180,7 @@ class Given(BaseModel):
     """What a job was started with."""
 
     parameters: dict[str, Any]
-    file_count: int = Field(description="Of the request. A zip is one.")
+    file_count: int = Field(description="Those in zips included.")
     first_files: list[str]
 
 
@@ -192,6 +205,7 @@ class ImportResult(BaseModel):
     name: str
     status: ImportStatus = Field(description="`updated`: the same file, with new metadata.")
     image: Image | None = None
+    note: str | None = Field(default=None, description="What did not go as one might expect.")
     error: Problem | None = None
 
 
@@ -213,4 +227,6 @@ class SearchResult(BaseModel):
     image_id: str | None = Field(default=None, description="Of a query from a collection.")
     status: Outcome | Literal["skipped", "failed"]
     answer: Answer | None = None
+    near_misses: list[OtherMatch] = Field(default=[], description="With `near_misses=true`.")
+    photo: str | None = Field(default=None, description="The route of what was kept of the file.")
     error: Problem | None = None

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from app import limits
+from app.catalog.zips import check_encoding
 from app.errors import InvalidRequest, TooLarge
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$"
@@ -129,6 +130,16 @@ def _valid_region(text: str) -> str:
 RegionText = Annotated[
     str, AfterValidator(_valid_region), Field(description="`x,y,width,height`, in pixels.")
 ]
+ZipEncoding = Annotated[
+    str | None,
+    AfterValidator(lambda name: name and check_encoding(name)),
+    Field(description="The code page of names in a zip that does not state one, such as `cp866`."),
+]
+SoughtText = Annotated[
+    str,
+    AfterValidator(check_name),
+    Field(description="A part of the name or of any metadata value, in any letter case."),
+]
 
 
 class Parameters(BaseModel):
@@ -170,6 +181,8 @@ class SearchParameters(QueryParameters):
 
 class BatchSearchParameters(QueryParameters):
     source: Identifier | None = Field(None, description="Search with this collection's images.")
+    zip_encoding: ZipEncoding = None
+    near_misses: bool = Field(False, description="Also give what just fails the test, to review.")
 
 
 class PictureParameters(BaseModel):
@@ -195,24 +208,52 @@ class AddParameters(PutParameters):
 class ImportParameters(Parameters):
     replace: bool = Field(False, description="A changed file replaces the image of its name.")
     metadata: str | None = Field(None, description="A JSON object, given to every file.")
-    folder_key: str | None = Field(None, description="A metadata key for each file's folder.")
+    folder_key: Annotated[str, AfterValidator(check_name)] | None = Field(
+        None, description="A metadata key for each file's folder."
+    )
+    overwrite: bool = Field(False, description="Also change values that were corrected since.")
+    find_catalogues: bool = Field(True, description="Use the tables that are among the files.")
+    file_column: str | None = Field(
+        None, max_length=200, description="The heading under which a catalogue names the files."
+    )
+    zip_encoding: ZipEncoding = None
+    part_of: Identifier | None = Field(
+        None, description="The first job of an import in several requests, to undo them as one."
+    )
 
 
-class ImagePatch(Parameters):
-    """JSON Merge Patch: in `metadata`, null removes a key."""
+class FileDetails(Parameters):
+    """An entry of `metadata_json`."""
 
+    id: str | None = None
+    metadata: Annotated[dict[str, Any], AfterValidator(check_metadata)] = {}
+    note: str | None = Field(None, description="Repeated in the file's result.")
+
+
+class ImageValues(Parameters):
     name: str = ""
     metadata: dict[str, Any] | None = None
+
+
+class ImagePatch(ImageValues):
+    """JSON Merge Patch: in `metadata`, null removes a key."""
+
+    before: ImageValues | None = Field(
+        None, description="What the editor saw. A value that has changed since is not overwritten."
+    )
 
 
 class Deletion(Parameters):
     ids: list[Identifier] | None = None
     filter: dict[str, Any] | None = None
+    q: SoughtText | None = None
+    import_id: Identifier | None = Field(None, description="The images that this job added.")
+    expected_count: int | None = Field(None, description="With any other count, none is deleted.")
 
     @model_validator(mode="after")
     def _check_choice(self) -> Self:
-        if (self.ids is None) == (self.filter is None):
-            raise InvalidRequest("Give either `ids` or a `filter`.")
-        if self.filter is not None and not check_filter(self.filter):
+        if (self.ids is None) == all(way is None for way in (self.filter, self.q, self.import_id)):
+            raise InvalidRequest("Give either `ids`, or any of `filter`, `q` and `import_id`.")
+        if self.q == "" or (self.filter is not None and not check_filter(self.filter)):
             raise InvalidRequest("An empty filter takes every image. Delete the collection.")
         return self

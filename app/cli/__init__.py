@@ -5,7 +5,18 @@ import traceback
 
 import typer
 
-from app.cli import adding, backup, comparing, demo, duplicates, jobs, keys, searching, serve
+from app.cli import (
+    adding,
+    backup,
+    comparing,
+    demo,
+    duplicates,
+    jobs,
+    keys,
+    managing,
+    searching,
+    serve,
+)
 from app.cli.output import Exit, say
 from app.errors import ShapeseekError
 
@@ -22,6 +33,8 @@ commands.command()(adding.add)
 commands.command()(searching.search)
 commands.command()(comparing.compare)
 commands.command()(duplicates.duplicates)
+commands.command("list")(managing.list_images)
+commands.command()(managing.delete)
 commands.command()(jobs.rebuild)
 commands.command()(demo.demo)
 commands.command()(serve.serve)

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import httpx
 
 from app import limits
-from app.errors import InvalidRequest, ShapeseekError, Unavailable
+from app.cli.output import say
+from app.errors import InvalidRequest, NotFound, ShapeseekError, Unavailable
 
 Json = dict[str, Any]
 
@@ -52,18 +53,33 @@ class Client:
     def get(self, path: str, **parameters: Any) -> Json:
         return self.send("GET", path, parameters).json()
 
-    def post(self, path: str, files: Json | None = None, **parameters: Any) -> Json:
-        return self.send("POST", path, parameters, files).json()
+    def find(self, path: str) -> Json | None:
+        try:
+            return self.get(path)
+        except ShapeseekError as error:
+            if error.status != NotFound.status:
+                raise
+        return None
+
+    def post(
+        self, path: str, files: Json | None = None, body: Any = None, **parameters: Any
+    ) -> Json:
+        return self.send("POST", path, parameters, files, body).json()
 
     def send(
-        self, method: str, path: str, parameters: Json, files: Json | None = None
+        self,
+        method: str,
+        path: str,
+        parameters: Json,
+        files: Json | None = None,
+        body: Json | None = None,
     ) -> httpx.Response:
         """Leaves out parameters that are None, and waits while the server says it is busy."""
         given = {name: value for name, value in parameters.items() if value is not None}
         deadline = time.monotonic() + WAIT_WHILE_BUSY_S
         while True:
             try:
-                response = self._http.request(method, path, params=given, files=files)
+                response = self._http.request(method, path, params=given, files=files, json=body)
             except httpx.TransportError as error:
                 raise Unavailable(f"No answer from {self.url}: {error}") from None
             pause = response.headers.get("Retry-After", "")
@@ -73,8 +89,11 @@ class Client:
         content_type = response.headers.get("Content-Type", "")
         if content_type.startswith("application/problem+json"):
             hint = " Give a key with --key or SHAPESEEK_KEY." * (response.status_code == 401)
-            raise ShapeseekError(response.json()["detail"] + hint)
-        if not response.is_success or content_type.startswith("text/"):
+            refusal = ShapeseekError(response.json()["detail"] + hint)
+            refusal.status = response.status_code
+            raise refusal
+        is_download = "Content-Disposition" in response.headers
+        if not response.is_success or (content_type.startswith("text/") and not is_download):
             status = f"{response.status_code} {response.reason_phrase}"
             raise ShapeseekError(f"{self.url} answered {status}, and not as Shapeseek does.")
         return response
@@ -101,8 +120,11 @@ class Client:
                     self.send("DELETE", f"/v1/jobs/{job_id}", {})
 
     def _watch(self, job_id: str) -> Iterator[Json]:
-        began = time.monotonic()
+        began, held_up = time.monotonic(), None
         while (job := self.get(f"/v1/jobs/{job_id}"))["state"] in ("queued", "running"):
+            if job["held_up"] not in (None, held_up):
+                say(f"Waiting. {job['held_up']}")
+            held_up = job["held_up"]
             yield job
             time.sleep(min(SHORTEST_POLL_S + (time.monotonic() - began) / 10, LONGEST_POLL_S))
         if job["state"] != "done":
@@ -110,11 +132,13 @@ class Client:
         yield job
 
     def results(self, job: Json) -> Iterator[Json]:
+        return self.items(f"/v1/jobs/{job['id']}/results")
+
+    def items(self, path: str, **parameters: Any) -> Iterator[Json]:
+        """All of a listing."""
         cursor = None
         while True:
-            page = self.get(
-                f"/v1/jobs/{job['id']}/results", limit=limits.MAX_RESULTS, cursor=cursor
-            )
+            page = self.get(path, limit=limits.MAX_RESULTS, cursor=cursor, **parameters)
             yield from page["items"]
             if (cursor := page["next_cursor"]) is None:
                 return

@@ -3,6 +3,7 @@
 import io
 import mimetypes
 import os
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,8 @@ from typing import IO, NamedTuple
 from zipfile import ZipFile, ZipInfo
 
 from app import limits
+from app.catalog.members import TABLE_SUFFIXES, may_be_table
+from app.catalog.zips import SIGNATURES, Archive
 from app.cli.client import Client, Json, Task
 from app.cli.output import progress_bar
 from app.errors import ShapeseekError, TooLarge, UnreadableImage
@@ -36,16 +39,19 @@ class File(NamedTuple):
 class Selection:
     """Files that were named are always tried. In folders, what is plainly no image is skipped."""
 
-    def __init__(self, paths: Sequence[Path], name_of: Callable[[Path], Path]) -> None:
+    def __init__(
+        self, paths: Sequence[Path], name_of: Callable[[Path], Path], with_tables: bool = False
+    ) -> None:
+        self._with_tables = with_tables
         self.files: list[File] = []
         self.left_out: list[Json] = []  # in the form of a job's results
         for path in paths:
             self._visit(path, name_of(path), was_named=True)
 
     def _visit(self, path: Path, name: Path, was_named: bool = False) -> None:
-        text = os.fsencode(name).decode(errors="replace")
+        text = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
         try:
-            if not was_named and (reason := _reason_to_skip(path)):
+            if not was_named and (reason := _reason_to_skip(path, self._with_tables)):
                 self.left_out.append(_result(text, "skipped", UnreadableImage(reason)))
             elif path.is_dir():
                 for child in sorted(path.iterdir()):
@@ -55,16 +61,29 @@ class Selection:
             elif not path.is_file():
                 raise UnreadableImage("It is a pipe or a device. Save it as a file first.")
             else:
-                self.files.append(File(path, text, size, head_of(path).startswith(b"PK\x03\x04")))
+                is_zip = (
+                    head_of(path).startswith(SIGNATURES)
+                    and path.suffix.lower() not in TABLE_SUFFIXES
+                )
+                if is_zip:  # the server would refuse it, and with it the rest of the command
+                    with path.open("rb") as content:
+                        Archive(content, None)
+                self.files.append(File(path, text, size, is_zip))
         except (OSError, ShapeseekError) as error:
             self.left_out.append(_result(text, "failed", error))
 
-    def send(self, client: Client, title: str, start: Callable[[Json], Json]) -> Iterator[Json]:
+    def send(
+        self,
+        client: Client,
+        title: str,
+        start: Callable[[Json], Json],
+        more_fields: Callable[[list[File]], Json] = lambda _: {},
+    ) -> Iterator[Json]:
         """A result for each file. `start` takes a batch's multipart fields."""
 
         def start_batch(batch: list[File]) -> Json:
             with self._packed(batch) as upload:
-                return start({"files": upload})
+                return start({"files": upload} | more_fields(batch))
 
         tasks = [
             Task(partial(start_batch, batch), sum(f.size + COST_OF_A_FILE_IN_BYTES for f in batch))
@@ -92,8 +111,8 @@ class Selection:
         yield "batch.zip", packed
 
 
-def _reason_to_skip(path: Path) -> str | None:
-    if path.name.startswith("."):
+def _reason_to_skip(path: Path, with_tables: bool) -> str | None:
+    if path.name.startswith((".", "~$")):
         return "Hidden."
     if path.is_dir():
         if path.is_symlink():
@@ -105,6 +124,8 @@ def _reason_to_skip(path: Path) -> str | None:
     if (mimetypes.guess_type(path)[0] or "").startswith(("image/", "application/pdf")):
         return None
     head = head_of(path) if path.is_file() else b""
+    if with_tables and path.is_file() and may_be_table(path.name, lambda: head):
+        return None
     kind = format_of(head)
     return "Not an image." if kind is None or (kind == "SVG" and b"<svg" not in head) else None
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from app.cli.output import Exit, Form, Report, Row, counted, metadata_cells, say
@@ -11,7 +11,7 @@ BOX = ("x", "y", "width", "height")
 COLUMNS = (
     *("query", "query_page", "outcome", "image", "page", "log10_nfa", "dissimilarity"),
     *(f"{side}_{name}" for side in ("query", "image") for name in BOX),
-    *("mirrored", "inverted", "image_id", "note"),
+    *("mirrored", "inverted", "image_id", "note", "options"),
 )
 OUTCOMES = {
     "matched": "matched",
@@ -28,20 +28,30 @@ TRUNCATED = "More may match: raise --limit."
 
 
 def present(
-    results: Iterable[dict[str, Any]], form: Form, is_batch: bool, group_by: str | None = None
+    results: Iterable[dict[str, Any]],
+    form: Form,
+    is_batch: bool,
+    asked: Mapping[str, Any] | None = None,
 ) -> Exit:
     """Prints results in the form of a batch search's, and gives the exit code for them."""
+    # What is left at its default goes without saying.
+    chosen = {name: v for name, v in (asked or {}).items() if v is not None and v is not True}
+    group_by, used = chosen.get("group_by"), options_text(chosen)
 
     def for_people(row: Row) -> Row:
         return _for_people(row, is_batch, group_by) if is_batch or "image" in row else {}
 
     report = Report(form, COLUMNS, for_people)
     counts: Counter[str] = Counter()
-    truncated = False
+    truncated, note = False, None
     for result in results:
         counts[result["status"]] += 1
         truncated |= result["status"] == "matched" and result["answer"]["truncated"]
-        report.add(result if is_batch else result["answer"], list(_rows(result)))
+        report.add(
+            result if is_batch else result["answer"],
+            [row | {"options": used} for row in rows_of(result)],
+        )
+        note = note or (result.get("answer") or {}).get("note")
     report.show(as_list=is_batch)
 
     if is_batch:
@@ -49,6 +59,10 @@ def present(
         say(f"{counted(counts.total(), 'file')}: {parts or 'nothing to search with'}.")
     elif not counts["matched"]:
         say(f"{OUTCOMES[next(iter(counts))].capitalize()}.")
+    if note:
+        say(note)
+    if chosen.keys() - {"collection"}:
+        say(f"Options: {used}")
     if truncated:
         say(TRUNCATED)
 
@@ -58,6 +72,10 @@ def present(
         return Exit.OK
     looked_everywhere = counts["no_match"] + counts["skipped"] == counts.total()
     return Exit.NO_MATCH if looked_everywhere else Exit.COULD_NOT_LOOK
+
+
+def options_text(options: Mapping[str, Any]) -> str:
+    return "; ".join(f"{name}={'false' if v is False else v}" for name, v in options.items())
 
 
 def as_result(name: str, answer: dict[str, Any]) -> dict[str, Any]:
@@ -78,15 +96,15 @@ def changes(row: Row) -> str:
     return ", ".join(change for change in ("mirrored", "inverted") if row.get(change))
 
 
-def _rows(result: dict[str, Any]) -> Iterator[Row]:
+def rows_of(result: dict[str, Any]) -> Iterator[Row]:
     start, answer = {"query": result["name"], "outcome": result["status"]}, result.get("answer")
     if answer is None:
         yield start | {"note": result["error"]["detail"]}
         return
     entries = answer["similar" if answer["outcome"] == "not_verified" else "matches"]
     if not entries:
-        yield start
-    for entry in entries:
+        yield start | {"note": answer["note"]}
+    for entry in (each for best in entries for each in (best, *best.get("same_group", ()))):
         image = entry["image"]
         for place in (entry, *entry.get("other_instances", ())):
             yield {

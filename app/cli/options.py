@@ -40,10 +40,26 @@ Verdict = Annotated[
         show_default="group",
     ),
 ]
+Filter = Annotated[
+    list[str] | None, Option(metavar="JSON", help='On metadata: {"year": {"gte": 1800}}.')
+]
+ZipEncoding = Annotated[
+    str | None,
+    Option(
+        metavar="CODE_PAGE", help="Of the names in a zip that does not state it, such as cp866."
+    ),
+]
 Page = Annotated[int | None, Option(help="Counted from 1.", show_default="all")]
 Region = Annotated[
     str | None, Option(metavar="X,Y,WIDTH,HEIGHT", help="A part of the page, in pixels.")
 ]
+
+
+def one_filter(given: list[str] | None) -> str | None:
+    """Left to itself, a second --filter would cancel the first."""
+    if given and len(given) > 1:
+        raise InvalidRequest("Give --filter once, with all of its tests in one JSON object.")
+    return given[0] if given else None
 
 
 def collection_path(name: str, admin: bool = False) -> str:

@@ -1,26 +1,26 @@
 """Tables for people, JSON and CSV for programs. Results go to stdout and remarks to stderr."""
 
-import csv
-import io
 import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from enum import IntEnum
 from typing import Any, Literal
 
 from app.errors import InvalidRequest
+from app.spreadsheets import BYTE_ORDER_MARK, as_csv, columns_of, value_text
+from app.spreadsheets import metadata_cells as metadata_cells
 
 Row = dict[str, Any]
 Form = Literal["table", "json", "csv", "excel"]
 
 # Control characters, and those that reorder the text around them.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# Also after a semicolon, where spreadsheets in much of Europe start a new cell.
-FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])')
 UNLIMITED_WIDTH = 100_000
+FIRST_PROGRESS_LINE_S, LONGEST_SILENCE_S = 5.0, 60.0
 
 
 class Exit(IntEnum):
@@ -50,10 +50,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def metadata_cells(metadata: Mapping[str, Any]) -> Row:
-    return {f"metadata.{key}": value for key, value in metadata.items()}
-
-
 class Report:
     """Gathers a long run's results in the one form that will be printed."""
 
@@ -76,7 +72,8 @@ class Report:
         elif self._form == "table":
             show_table([shown for row in self._rows if (shown := self._table(row))])
         else:
-            write("\ufeff" * (self._form == "excel") + _as_csv(self._columns, self._rows))
+            text = as_csv(self._columns, self._rows, _text)
+            write(BYTE_ORDER_MARK * (self._form == "excel") + text)
 
 
 def write(text: str) -> None:
@@ -96,7 +93,7 @@ def show_table(rows: Sequence[Row]) -> None:
 
     if not rows:
         return
-    names = [name for name in _columns_of(rows) if any(_text(row.get(name)) for row in rows)]
+    names = [name for name in columns_of(rows) if any(_text(row.get(name)) for row in rows)]
     columns = (Column(Text(printable(name)), overflow="fold") for name in names)
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
@@ -119,28 +116,27 @@ def progress_bar(title: str, total: float = 1) -> Iterator[Callable[[float], Non
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    if not console.is_terminal:
+        yield _progress_lines(title, total)
+        return
+    with Progress(console=console, transient=True) as bar:
         task = bar.add_task(title, total=total)
         yield lambda done: bar.update(task, completed=done)
 
 
-def _columns_of(rows: Sequence[Row], first: Sequence[str] = ()) -> list[str]:
-    return list(dict.fromkeys([*first, *(name for row in rows for name in row)]))
+def _progress_lines(title: str, total: float) -> Callable[[float], None]:
+    """For a log: soon at first, and then seldom."""
+    began = time.monotonic()
+    due = FIRST_PROGRESS_LINE_S
+
+    def report(done: float) -> None:
+        nonlocal due
+        if (spent := time.monotonic() - began) >= due:
+            due = spent + min(spent, LONGEST_SILENCE_S)
+            say(f"{title}: {int(100 * done / total)}% after {spent:.0f} s")
+
+    return report
 
 
 def _text(value: Any) -> str:
-    if value is None:
-        return ""
-    return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-
-
-def _as_csv(columns: Sequence[str], rows: Sequence[Row]) -> str:
-    def cell(value: Any) -> str:
-        return str(value) if type(value) in (int, float) else FORMULA_START.sub("'", _text(value))
-
-    names = _columns_of(rows, columns)
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(cell, names))
-    writer.writerows([cell(row.get(name)) for name in names] for row in rows)
-    return text.getvalue()
+    return printable(value_text(value))

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from app import limits
-from app.cli import options
+from app.cli import naming, options, review
 from app.cli.matches import as_result, present
-from app.cli.output import choose_form, waiting
+from app.cli.output import choose_form, say, waiting
 from app.errors import InvalidRequest
 from app.signatures import format_of, head_of
 
@@ -18,16 +18,16 @@ def search(
         list[Path] | None, typer.Argument(help="Files, folders or zips.", exists=True)
     ] = None,
     collection: options.Collection = options.DEFAULT_COLLECTION,
-    image_id: Annotated[str | None, typer.Option(help="Search with a stored image.")] = None,
+    image_id: Annotated[
+        str | None, typer.Option(help="Search with the stored image of this name or id.")
+    ] = None,
     page: options.Page = None,
     region: options.Region = None,
     epsilon: options.Epsilon = None,
     limit: Annotated[
         int | None, typer.Option(help="The most pages to give for a query.", show_default="20")
     ] = None,
-    filter: Annotated[
-        str | None, typer.Option(metavar="JSON", help='On metadata: {"year": {"gte": 1800}}.')
-    ] = None,
+    filter: options.Filter = None,
     group_by: Annotated[
         str | None,
         typer.Option(metavar="KEY", help="Give the best match for each value of a metadata key."),
@@ -35,6 +35,10 @@ def search(
     verify: Annotated[bool, typer.Option(help="--no-verify only ranks look-alikes.")] = True,
     mirror: options.Mirror = True,
     verdict: options.Verdict = None,
+    zip_encoding: options.ZipEncoding = None,
+    near_misses: Annotated[
+        bool, typer.Option("--near-misses", help="Keep what just fails, for `review`.")
+    ] = False,
     data: options.Data = None,
     url: options.Url = None,
     key: options.Key = None,
@@ -50,29 +54,43 @@ def search(
         raise InvalidRequest("Give files or folders to search with, or else --image-id.")
     form, route = choose_form(as_json, as_csv, excel), options.collection_path(collection)
     wanted: dict[str, Any] = {"page": page, "region": region, "epsilon": epsilon, "limit": limit}
-    wanted |= {"filter": filter, "group_by": group_by}
+    wanted |= {"filter": options.one_filter(filter), "group_by": group_by}
     wanted |= {"verify": verify, "mirror": mirror, "verdict": verdict}
     paths = queries or []
     selection = Selection(paths, name_of=lambda path: path)
     files = selection.files
     is_batch = len(paths) > 1 or any(p.is_dir() for p in paths) or any(f.is_zip for f in files)
 
-    with connect(data, url, key) as (client, _):
-        results: Any = selection.send(
-            client,
-            "Searching",
-            lambda fields: client.post(f"{route}/searches", fields, **wanted),
+    job_ids: list[str] = []
+
+    def start(fields: dict[str, Any]) -> dict[str, Any]:
+        job = client.post(
+            f"{route}/searches",
+            fields,
+            near_misses=near_misses or None,
+            zip_encoding=zip_encoding,
+            **wanted,
         )
-        if image_id or (files and not is_batch and _is_quick(files[0].path, page)):
+        job_ids.append(job["id"])
+        return job
+
+    with connect(data, url, key) as (client, _):
+        results: Any = selection.send(client, "Searching", start)
+        needs_job = is_batch or near_misses
+        if image_id or (files and not needs_job and _is_quick(files[0].path, page)):
             with waiting("Searching"):
                 upload = {"file": files[0].path.read_bytes()} if files else None
-                answer = client.post(f"{route}/search", upload, image_id=image_id, **wanted)
+                stored = image_id and naming.image_id(client, collection, image_id)
+                answer = client.post(f"{route}/search", upload, image_id=stored, **wanted)
             results = [as_result(image_id or files[0].name, answer)]
         elif not is_batch:  # one file that went as a job, or could not be read
             [result] = results = list(results)
             if result.get("error"):
                 raise InvalidRequest(f"{result['name']}: {result['error']['detail']}")
-        raise typer.Exit(present(results, form, is_batch, group_by))
+        code = present(results, form, is_batch, {"collection": collection} | wanted)
+    if needs_job and job_ids:
+        say(review.invitation(job_ids))
+    raise typer.Exit(code)
 
 
 def _is_quick(query: Path, page: int | None) -> bool:

@@ -22,7 +22,8 @@ ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": op
 TRUTHS = {True: ("true", "True", "TRUE"), False: ("false", "False", "FALSE")}
 
 # A lone point is a decimal point. So is a lone comma, but 1,234 reads two ways and is no number.
-PLAIN_NUMBER = re.compile(r"(?![1-9]\d{0,2},\d{3}$)(\d+|\d*[.,]\d+)([eE][+-]\d\d?)?", re.ASCII)
+AMBIGUOUS_NUMBER = re.compile(r"[1-9]\d{0,2},\d{3}")
+PLAIN_NUMBER = re.compile(r"(\d+|\d*[.,]\d+)([eE][+-]\d\d?)?", re.ASCII)
 GROUPED_NUMBER = re.compile(
     r"[1-9]\d{0,2}(?P<mark>[.,'’ ])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?", re.ASCII
 )
@@ -60,9 +61,10 @@ def number_in(value: Any) -> float | None:
         return float(value) if type(value) in (int, float) else None
     text = unicodedata.normalize("NFKC", value).strip().replace("−", "-")
     sign, digits = (text[0], text[1:]) if text.startswith(("-", "+")) else ("", text)
+    if AMBIGUOUS_NUMBER.fullmatch(digits):
+        return None
     if not PLAIN_NUMBER.fullmatch(digits):
-        grouped = GROUPED_NUMBER.fullmatch(digits)
-        if not grouped or digits[len(digits.partition(",")[0]) + 1 :].isdigit():
+        if not (grouped := GROUPED_NUMBER.fullmatch(digits)):
             return None
         digits = digits.replace(grouped["mark"], "")
     return float(sign + digits.replace(",", "."))
@@ -148,6 +150,7 @@ def _at(collection_key: int, path: str) -> ColumnElement[bool]:
 
 def _ordered(test: str, operand: Any) -> ColumnElement[bool]:
     """Two values that read as numbers are compared as numbers, and other strings by code point."""
+    compare: Any
     compare, number = ORDERINGS[test], number_in(operand)
     if not isinstance(operand, str):
         return compare(attributes.c.number, number)

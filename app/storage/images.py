@@ -4,12 +4,11 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, literal, select
 
 from app.shapes import EXTRACTOR_VERSION, OLDEST_COMPARABLE_VERSION
 from app.storage.attributes import Filter, composed, folded, passes
 from app.storage.database import batches, insert_if_missing
-from app.storage.prepared import Prepared
 from app.storage.schema import collections, images, pages, thumbnails
 
 KEYS_PER_STATEMENT = 500
@@ -63,19 +62,19 @@ _NAMED = [
 _AMONG_PAGES = pages.c.key.in_(bindparam("keys", expanding=True))
 _READABLE = pages.c.extractor_version.between(OLDEST_COMPARABLE_VERSION, EXTRACTOR_VERSION)
 
-_BY_ID = Prepared(_IN_COLLECTION.where(images.c.id == bindparam("id")))
-_BY_CONTENT = [Prepared(named.where(images.c.sha256 == bindparam("sha256"))) for named in _NAMED]
-_SHAPES = Prepared(select(pages.c.key, pages.c.shapes).where(_AMONG_PAGES))
-_PAGE_ROWS = Prepared(
+_BY_ID = _IN_COLLECTION.where(images.c.id == bindparam("id"))
+_BY_CONTENT = [named.where(images.c.sha256 == bindparam("sha256")) for named in _NAMED]
+_SHAPES = select(pages.c.key, pages.c.shapes).where(_AMONG_PAGES)
+_PAGE_ROWS = (
     select(pages.c.key, pages.c.number, images.c.id, images.c.name, images.c.metadata)
     .join_from(pages, images)
     .where(_AMONG_PAGES)
 )
 
 
-def _first(connection: Connection, statement: Prepared, **values: object) -> ImageRow | None:
-    rows = statement.run(connection, values)
-    return ImageRow(*rows[0]) if rows else None
+def _first(connection: Connection, statement: Select, **values: object) -> ImageRow | None:
+    row = connection.execute(statement, values).first()
+    return ImageRow(*row) if row else None
 
 
 def by_id(connection: Connection, collection: int, image_id: str) -> ImageRow | None:
@@ -150,11 +149,11 @@ def names_by_id(
     return dict(connection.execute(statement.order_by(images.c.key)).all())
 
 
-def all_names(connection: Connection, collection: int, until: int) -> list[tuple[str, str, str]]:
+def all_names(connection: Connection, collection: int) -> list[tuple[str, ...]]:
     """Each image's id, its name, and the name that it came with."""
     statement = select(images.c.id, images.c.name, images.c.file_name).order_by(images.c.key)
-    among = (images.c.collection_key == collection, images.c.key <= until)
-    return list(connection.execute(statement.where(*among)).tuples())
+    rows = connection.execute(statement.where(images.c.collection_key == collection))
+    return [tuple(row) for row in rows]
 
 
 def folder_key(connection: Connection, collection: int) -> str | None:
@@ -203,7 +202,7 @@ def shape_blobs(connection: Connection, keys: Sequence[int]) -> dict[int, bytes]
     return {
         key: blob
         for batch in batches(keys, KEYS_PER_STATEMENT)
-        for key, blob in _SHAPES.run(connection, {"keys": batch})
+        for key, blob in connection.execute(_SHAPES, {"keys": batch})
     }
 
 
@@ -211,7 +210,7 @@ def page_rows(connection: Connection, keys: Sequence[int]) -> dict[int, PageRow]
     return {
         key: PageRow(*rest)
         for batch in batches(keys, KEYS_PER_STATEMENT)
-        for key, *rest in _PAGE_ROWS.run(connection, {"keys": batch})
+        for key, *rest in connection.execute(_PAGE_ROWS, {"keys": batch})
     }
 
 

@@ -12,16 +12,12 @@ from app.storage.attributes import attribute_rows, search_text
 from app.storage.collections import CollectionRow
 from app.storage.files import discard
 from app.storage.images import ImageRow
-from app.storage.prepared import Prepared
 from app.storage.schema import attributes, changes, collections, images, pages, thumbnails
 
 _COUNTS = ("image_count", "page_count", "element_count", "pages_written")
-_INSERT_IMAGE = Prepared(insert(images).returning(images.c.key), images.c.keys()[1:])
-_INSERT_PAGE = Prepared(insert(pages).inline(), pages.c.keys()[1:])
-_CLOSE = Prepared(
-    update(collections).where(collections.c.key == bindparam("collection_key")),
-    ["revision", "written_at", *_COUNTS],
-)
+_INSERT_IMAGE = insert(images).returning(images.c.key)
+_INSERT_PAGE = insert(pages).inline()
+_CLOSE = update(collections).where(collections.c.key == bindparam("collection_key"))
 
 
 class Revision:
@@ -39,7 +35,7 @@ class Revision:
         """The database chooses the key."""
         values = _columns(image) | {"collection_key": self.collection.key}
         del values["key"]
-        [(key,)] = _INSERT_IMAGE.run(self.connection, values)
+        [(key,)] = self.connection.execute(_INSERT_IMAGE, values)
         image = image._replace(key=key)
         self._write_pages(image, shape_blobs)
         self._write_attributes(image)
@@ -76,7 +72,9 @@ class Revision:
 
     def close(self) -> None:
         if self._changed:
-            _CLOSE.run(self.connection, {**self._stamp, **self._counts, "written_at": time.time()})
+            self.connection.execute(
+                _CLOSE, {**self._stamp, **self._counts, "written_at": time.time()}
+            )
 
     def _count(self, image: ImageRow, sign: int) -> None:
         self._counts["image_count"] += sign
@@ -87,7 +85,7 @@ class Revision:
     def _write_pages(self, image: ImageRow, shape_blobs: Iterable[bytes]) -> None:
         shared = self._stamp | {"image_key": image.key, "extractor_version": EXTRACTOR_VERSION}
         for number, blob in enumerate(shape_blobs, 1):
-            _INSERT_PAGE.run(self.connection, {**shared, "number": number, "shapes": blob})
+            self.connection.execute(_INSERT_PAGE, {**shared, "number": number, "shapes": blob})
         self._counts["pages_written"] += len(image.page_sizes)
         self._count(image, +1)
 

@@ -37,6 +37,7 @@ def upgrade():
     tables = sa.MetaData()
     tables.reflect(connection, only=["images", "attributes", "jobs", "job_parameters"])
     _describe_images(connection, **tables.tables)
+    _restate_waiting_jobs(connection, **tables.tables)
     op.create_index("images_by_file_name", "images", ["collection_key", "file_name", "sha256"])
 
 
@@ -65,3 +66,19 @@ def _describe_images(connection, images, attributes, jobs, **_):
         if rows:
             connection.execute(attributes.insert(), rows)
         after = some[-1].key
+
+
+def _restate_waiting_jobs(connection, jobs, job_parameters, **_):
+    for key, kind, task in connection.execute(
+        sa.select(jobs.c.key, jobs.c.kind, job_parameters.c.parameters).join(job_parameters)
+    ).all():
+        if task.get("batch"):
+            task["batch"]["zip_encoding"] = None
+        if kind == "import":
+            table = task.pop("table")
+            rows = [{**values, "name": name} for name, values in (table or {}).items()]
+            task["catalogues"] = [[{"file_columns": ["name"], "rows": rows}, ""]] if rows else []
+            task |= {"overwrite": False, "find_catalogues": False, "file_column": None}
+            task |= {"details": {}, "other_names": [], "part_of": None}
+        its_own = job_parameters.c.job_key == key
+        connection.execute(job_parameters.update().where(its_own), {"parameters": task})

@@ -74,10 +74,10 @@ def test_add_joins_metadata_and_reports_what_did_not_join(shapeseek, collection)
     table = b"name;year\nred.png;1999\nlost.png;2001\n"
     shapeseek.save({"m/acme/red.png": mark(1), "m/zeta/old.png": mark(2), "t.csv": table})
     sources = "--metadata-csv", "t.csv", "--folder-key", "brand", "--metadata", '{"client": "a"}'
-    _, remarks = shapeseek("add", "m", *sources)
-    assert "no row in the CSV: m/zeta/old.png" in remarks and "no file: lost.png" in remarks
+    table, remarks = shapeseek("add", "m", *sources)
+    assert "m/zeta/old.png" in table and "No row" in table and "no file: lost.png" in remarks
     assert {image["name"]: image["metadata"] for image in collection.images()} == {
-        "m/acme/red.png": {"client": "a", "brand": "acme", "year": 1999},
+        "m/acme/red.png": {"client": "a", "brand": "acme", "year": "1999"},
         "m/zeta/old.png": {"client": "a", "brand": "zeta"},
     }
 

@@ -43,7 +43,7 @@ def test_metadata_comes_from_a_csv_and_a_rerun_updates_it(collection):
 
     summary, _ = load(b"name,year\n1.png,1850\n9.png,1900\n")
     assert [image["metadata"] for image in collection.images()] == [
-        {"lot": 7, "year": 1850},
+        {"lot": 7, "year": "1850"},
         {"lot": 7},
     ]
     assert (summary["files_without_csv_row"], summary["csv_names_without_file"]) == (1, ["9.png"])
@@ -63,7 +63,7 @@ def test_a_bad_batch_is_refused_before_anything_is_stored(collection):
 
     assert "files" in problem(start(None), 422)
     assert "damaged" in problem(start(parts({"a.zip": zipped({"a": mark(1)})[:-30]})), 422)
-    assert "`name`" in problem(start({"files": mark(1), "metadata_csv": b"file,year\n"}), 422)
+    assert "`name`" in problem(start({"files": mark(1), "metadata_csv": b"title,year\n"}), 422)
     problem(collection.request("GET"), 404)
 
 

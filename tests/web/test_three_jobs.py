@@ -36,7 +36,7 @@ def test_brands_are_found_in_a_photo_and_in_a_folder_of_them(visit, collection, 
     expect(page.locator(".chips button")).to_have_text(["All 7", "Added 6", "Failed 1"])
     expect(page.get_by_text("1 row of the CSV had no file: lost.png")).to_be_visible()
     stored = {image["name"]: image["metadata"] for image in collection.images()}
-    assert stored["marks/Acme/black.png"] == {"brand": "Acme", "year": 1952}
+    assert stored["marks/Acme/black.png"] == {"brand": "Acme", "year": "1952"}
     assert stored["marks/Zénith/white.png"] == {"brand": "Zénith"}
 
     street = with_mark(synthetic.scene(0, 800, 400), BRANDS["Acme"], 40, 60, 260)
