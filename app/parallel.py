@@ -6,7 +6,11 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, wait
 from typing import TypeVar
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from app.machine import usable_cores
+
+# Read here, since pools are made on import. `Settings.cores` refuses a value that is no count.
+_CHOSEN = os.environ.get("SHAPESEEK_CORES", "")
+CORES = (int(_CHOSEN) if _CHOSEN.isdecimal() else 0) or usable_cores()
 LOOKAHEAD = 2 * CORES
 
 T = TypeVar("T")

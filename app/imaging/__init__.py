@@ -1,6 +1,7 @@
 """Bytes to pixels. A file is known by its content, never by its name."""
 
-from app.imaging.document import MAX_PAGES, MAX_PIXELS, Document, Region
+from app.drawing.sizes import MAX_PAGES, MAX_PIXELS
+from app.imaging.document import Document, Region
 from app.imaging.opening import open_document
 from app.imaging.pixels import encode_picture
 

@@ -1,5 +1,7 @@
 """What every format offers: pages with sizes, and a picture of any part of one."""
 
+import errno
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,15 +9,18 @@ from typing import Self
 
 import numpy as np
 
+from app.drawing.sizes import Region, Size
 from app.errors import InvalidRequest, ShapeseekError, TooLarge, UnreadableImage
+from app.imaging.memory import budget
 from app.imaging.pixels import crop, shrink
 
-MAX_PIXELS = 150_000_000
-MAX_LENGTH_PX = 65_500  # libjpeg's own limit, so that any page can be shown as a JPEG
-MAX_PAGES = 5_000
-
-Size = tuple[int, int]  # width, height
-Region = tuple[float, float, float, float]  # x, y, width, height
+# How OpenCV and other libraries report a failed allocation.
+OUT_OF_MEMORY = re.compile(
+    r"insufficient memory|out of memory|not enough memory|bad_alloc|allocation (error|failed)"
+    r"|(cannot|could not|failed to) allocate",
+    re.IGNORECASE,
+)
+FAULTS_OF_THE_MACHINE = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EIO)
 
 
 class Document(ABC):
@@ -35,12 +40,10 @@ class Document(ABC):
             raise InvalidRequest(f"There is no page {page}: the file has {len(self.page_sizes)}.")
         region = region or (0, 0, *self.page_sizes[page - 1])
         with decoding(self.format_name):
-            pixels = self._draw(page - 1, region, max_side / max(region[2:]))
-        return shrink(pixels, max_side)
+            return self._draw(page - 1, region, max_side)
 
     @abstractmethod
-    def _draw(self, index: int, region: Region, scale: float) -> np.ndarray:
-        """The region, of which no more than `scale` pixels for each of the page's are needed."""
+    def _draw(self, index: int, region: Region, max_side: int) -> np.ndarray: ...
 
     def close(self) -> None:  # noqa: B027 (most formats hold nothing open)
         pass
@@ -55,11 +58,23 @@ class Document(ABC):
 class DecodedWhole(Document):
     """A format whose library gives whole pages only."""
 
-    def _draw(self, index: int, region: Region, scale: float) -> np.ndarray:
-        return crop(self._decode(index, scale), self.page_sizes[index], region)
+    def _draw(self, index: int, region: Region, max_side: int) -> np.ndarray:
+        scale, size = max_side / max(region[2:]), self.page_sizes[index]
+        with budget.lease(nbytes := self._decoding_bytes(index, scale)):
+            try:
+                return shrink(crop(self._decode(index, scale), size, region), max_side)
+            except Exception:
+                # Several decoders call a failed allocation a broken stream. This raises if it was.
+                np.empty(nbytes, np.uint8)
+                raise
 
     @abstractmethod
-    def _decode(self, index: int, scale: float) -> np.ndarray: ...
+    def _decode(self, index: int, scale: float) -> np.ndarray:
+        """No more than `scale` pixels are needed for each of the page's."""
+
+    @abstractmethod
+    def _decoding_bytes(self, index: int, scale: float) -> int:
+        """The most memory that `_decode` holds at once."""
 
 
 @contextmanager
@@ -69,26 +84,17 @@ def decoding(format_name: str) -> Iterator[None]:
         yield
     except ShapeseekError:
         raise
-    except MemoryError as error:
-        raise TooLarge(f"There is not enough memory to read this {format_name} file.") from error
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in FAULTS_OF_THE_MACHINE:
+            raise
+        if is_out_of_memory(error):
+            raise TooLarge(
+                f"There is not enough memory to read this {format_name} file."
+            ) from error
         raise UnreadableImage(
             f"This {format_name} file is damaged, cut short or of an unsupported kind: {error}"
         ) from error
 
 
-def check_size(width: int, height: int) -> None:
-    if width < 1 or height < 1:
-        raise UnreadableImage(f"The image has no pixels: its size is {width} x {height}.")
-    if width * height > MAX_PIXELS or max(width, height) > MAX_LENGTH_PX:
-        raise TooLarge(
-            f"The image is {width:,} x {height:,} pixels. The limit is "
-            f"{MAX_PIXELS // 10**6} megapixels, and {MAX_LENGTH_PX:,} pixels a side."
-        )
-
-
-def check_page_count(count: int) -> None:
-    if count < 1:
-        raise UnreadableImage("The file has no pages: it may be cut short.")
-    if count > MAX_PAGES:
-        raise TooLarge(f"The file has more than {MAX_PAGES:,} pages. Split it.")
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))

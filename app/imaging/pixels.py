@@ -17,14 +17,11 @@ def to_picture(samples: np.ndarray) -> np.ndarray:
     channels = samples.shape[2] if samples.ndim == 3 else 1
     if channels in (1, 3):
         return to_8_bits(samples.reshape(samples.shape[:2]) if channels == 1 else samples)
-    colour = samples[..., 0] if channels == 2 else samples[..., :3]
-    alpha = samples[..., -1]
     if samples.dtype != np.uint8:
-        colour = to_8_bits(colour, visible=alpha > 0)
-        alpha = _stretch(alpha, 0, float(np.nanmax(alpha)))
-    elif channels == 4:
-        colour = cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB)  # far quicker than a strided copy
-    return flatten(np.ascontiguousarray(colour), np.ascontiguousarray(alpha))
+        alpha = samples[..., -1]
+        colour = to_8_bits(samples[..., :-1], visible=alpha > 0)
+        samples = np.dstack([colour, _stretch(alpha, 0, float(np.nanmax(alpha)))])
+    return flatten(samples)
 
 
 def to_8_bits(samples: np.ndarray, visible: np.ndarray | None = None) -> np.ndarray:
@@ -35,15 +32,15 @@ def to_8_bits(samples: np.ndarray, visible: np.ndarray | None = None) -> np.ndar
     values = samples[::step, ::step]
     if visible is not None:
         values = values[visible[::step, ::step]]
-    values = values[np.isfinite(values)].astype(np.float64)
+    values = values[np.isfinite(values)]
     if values.size == 0:
         return np.zeros(samples.shape, np.uint8)
     low, high = np.percentile(values, [OUTLIER_PERCENT, 100 - OUTLIER_PERCENT], method="nearest")
     if low == high:
         low, high = values.min(), values.max()
     if low == high:  # one colour, which matters where alpha holds the drawing
-        low, high = 0, abs(high)
-    return _stretch(samples, low, high)
+        low, high = 0, abs(float(high))
+    return _stretch(samples, float(low), float(high))
 
 
 def _stretch(samples: np.ndarray, low: float, high: float) -> np.ndarray:

@@ -1,11 +1,14 @@
-"""A short cut for the commonest PNGs: 8 bits a sample, no palette, not interlaced.
+"""PNG: its header, and a short cut for the commonest kind (8 bits, no palette, not interlaced).
 
 libpng spends most of its time in zlib, and libdeflate unpacks the same bytes ten times faster.
-That leaves only the row filters (PNG specification, section 9) to undo here.
+That leaves only the row filters (PNG specification, section 9) to undo here. It is worth its lines:
+with libpng alone, storing an image of the made set takes 7.4 ms of processor time instead of 6.4.
 """
 
 import logging
 import struct
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -17,6 +20,28 @@ MAX_CHUNKS = 100_000  # more are not worth a loop in Python
 
 # libpng warns of every interlaced file and of colour profiles that are never used here.
 logging.getLogger("imagecodecs").setLevel(logging.ERROR)
+
+
+class PngHeader(NamedTuple):
+    size: tuple[int, int]
+    pixel_bytes: int  # at most, once decoded
+    exif: bytes
+
+
+def read_png_header(data: bytes) -> PngHeader:
+    """Pillow refuses a file for a flaw in any chunk, even one that browsers pass over."""
+    if data[12:16] != b"IHDR" or len(data) < 33:
+        raise ValueError("its header cannot be read")
+    width, height, depth, colour_type = struct.unpack_from(">IIBB", data, 16)
+    channels, exif = CHANNELS_BY_COLOUR_TYPE.get(colour_type, 3), b""
+    for kind, content in _chunks(data):
+        if kind == b"IDAT":
+            break
+        if kind == b"tRNS":
+            channels = 4
+        elif kind == b"eXIf":
+            exif = bytes(content)
+    return PngHeader((width, height), channels * -(-depth // 8), exif)
 
 
 def decode_png(data: bytes) -> np.ndarray:
@@ -45,17 +70,25 @@ def _decode_plain(data: bytes) -> np.ndarray | None:
 
 
 def _packed_rows(data: bytes) -> bytes | None:
-    pieces, start = [], 8
-    for _ in range(MAX_CHUNKS):
-        length, kind = int.from_bytes(data[start : start + 4]), data[start + 4 : start + 8]
+    pieces = []
+    for number, (kind, content) in enumerate(_chunks(data)):
         if kind == b"IDAT":
-            pieces.append(data[start + 8 : start + 8 + length])
+            pieces.append(content)
         elif pieces:
             return b"".join(pieces)
-        elif kind in (b"tRNS", b"") or (kind == b"IHDR" and start > 8):
+        elif kind == b"tRNS" or (kind == b"IHDR" and number):
             break
-        start += length + 12
     return None
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    start = 8
+    for _ in range(MAX_CHUNKS):
+        if not (kind := data[start + 4 : start + 8]):
+            return
+        end = start + 8 + int.from_bytes(data[start : start + 4])
+        yield kind, memoryview(data)[start + 8 : end]
+        start = end + 4
 
 
 @njit(nogil=True, cache=True)

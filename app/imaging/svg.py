@@ -1,20 +1,23 @@
-"""SVG, drawn by resvg from a copy that refers to nothing outside itself."""
+"""SVG, drawn from a copy that refers to nothing outside itself."""
 
 import base64
 import io
 import re
-import subprocess
-import sys
-from xml.parsers import expat
-from xml.sax.saxutils import XMLGenerator
-from xml.sax.xmlreader import AttributesImpl
+from contextlib import closing
+from urllib.parse import unquote_to_bytes
 
 import numpy as np
+from lxml import etree
 from PIL import Image
 
+from app.drawing.sizes import check_size
+from app.drawing.svg import SvgFile
 from app.errors import TooLarge, UnreadableImage
-from app.imaging.document import DecodedWhole, check_size
-from app.imaging.raster import Raster
+from app.imaging.document import Document, Region, decoding
+from app.imaging.drawn import Drawn
+from app.imaging.memory import budget
+from app.imaging.raster import PILLOW_BYTES_PER_PIXEL, Raster
+from app.signatures import format_of, head_of
 
 MAX_BYTES = 30_000_000
 MAX_ELEMENTS = 200_000
@@ -23,93 +26,131 @@ MAX_DRAWING_S = 15
 # An icon declares 24 pixels and holds far more detail than that.
 MIN_SIDE_PX, MAX_SIDE_PX = 1024, 4096
 PIXELS_PER_UNIT = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 37.8, "mm": 3.78}
-EMBEDDED_RASTER = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp);base64,", re.IGNORECASE)
-
-# A few lines of SVG can ask for hours of filtering, and only a process can be stopped.
-DRAW = """
-import sys, resvg_py
-side, options = int(sys.argv[1]), {"dpi": 96, "skip_system_fonts": sys.argv[2] == "False"}
-try:
-    svg = sys.stdin.buffer.read().decode()
-    sys.stdout.buffer.write(resvg_py.svg_to_bytes(svg, width=side, height=side, **options))
-except ValueError as error:
-    sys.exit(str(error))
-"""
+DATA_URI = re.compile(r"\s*data:[^,]*?(;\s*base64\s*)?,(.*)", re.IGNORECASE | re.DOTALL)
+READ_BY_RESVG = ("PNG", "JPEG", "GIF", "WEBP")
+SHOW_A_PICTURE = ("image", "feImage")
+BLANKNESS_SIDE_PX = 512
 
 
-class Svg(DecodedWhole):
+class Svg(Document):
     format_name = "SVG"
     media_type = "image/svg+xml"
 
     def __init__(self, data: bytes) -> None:
         if len(data) > MAX_BYTES:
             raise TooLarge(f"An SVG may be at most {MAX_BYTES // 10**6} MB.")
-        copy = _SelfContainedCopy(data)
-        side = round(min(max(_declared_side_px(copy.root), MIN_SIDE_PX), MAX_SIDE_PX))
-        self._drawing = Raster(_draw_png(copy.text.getvalue(), side, copy.needs_fonts), "PNG")
+        copier = _Copier()
+        root = copier.self_contained(data)
+        side = round(min(max(_declared_side_px(root), MIN_SIDE_PX), MAX_SIDE_PX))
+        file = SvgFile(etree.tostring(root, encoding="unicode"), copier.has_text)
+        with closing(Drawn(file, "The SVG", MAX_DRAWING_S)) as drawn:
+            self._drawing = Raster(drawn.call("draw", side), "PNG")
         self.page_sizes = self._drawing.page_sizes
+        if copier.has_linked_picture and not np.ptp(self.render(1, BLANKNESS_SIDE_PX)):
+            raise UnreadableImage(
+                "The SVG only links to a picture, which is never fetched. Save it with the "
+                "picture embedded, or send the picture itself."
+            )
 
-    def _decode(self, index: int, scale: float) -> np.ndarray:
-        return self._drawing._decode(index, scale)
+    def _draw(self, index: int, region: Region, max_side: int) -> np.ndarray:
+        return self._drawing.render(1, max_side, region)
 
 
-class _SelfContainedCopy:
-    """Elements and text alone: resvg would read any local file that an href names."""
+class _Copier:
+    """resvg would read any local file that an href names, in an embedded SVG too."""
 
-    def __init__(self, data: bytes) -> None:
-        self.text = io.StringIO()
-        self.root: dict[str, str] = {}
-        self.needs_fonts = False
-        self._writer = XMLGenerator(self.text)
-        self._references = data.count(b"&")
+    def __init__(self) -> None:
+        self.has_text = self.has_linked_picture = False
         self._depth = self._elements = 0
-        parser = expat.ParserCreate()
-        parser.specified_attributes = parser.buffer_text = True
-        parser.EntityDeclHandler = self._check_entity
-        parser.StartElementHandler = self._start
-        parser.EndElementHandler = self._end
-        parser.CharacterDataHandler = self._writer.characters
-        parser.Parse(data.lstrip(), True)
 
-    def _check_entity(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
-        """Illustrator names its namespaces and styles with plain entities, which are harmless."""
-        if is_parameter or value is None or "&" in value or "<" in value:
-            raise UnreadableImage(f"The SVG declares an entity, '{name}', that is not plain text.")
-        if len(value) * self._references > MAX_BYTES:
-            raise TooLarge(f"The SVG's entities may expand to more than {MAX_BYTES // 10**6} MB.")
+    def self_contained(self, data: bytes) -> etree._Element:
+        events = etree.iterparse(
+            io.BytesIO(data.lstrip()),
+            ("start", "end"),
+            remove_comments=True,
+            remove_pis=True,
+            resolve_entities="internal",
+            huge_tree=True,  # an embedded picture is one long attribute
+        )
+        try:
+            _, root = next(events)
+            _check_root(root)
+            self._enter(root)
+            for event, element in events:
+                if event == "start":
+                    self._enter(element)
+                else:
+                    self._depth -= 1
+        except etree.XMLSyntaxError as error:
+            if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT:
+                raise TooLarge("The SVG's entities expand to many times its size.") from error
+            raise
+        if None not in root.nsmap:  # as in icons copied out of a web page
+            root.set("xmlns", "http://www.w3.org/2000/svg")
+        return root
 
-    def _start(self, name: str, attributes: dict[str, str]) -> None:
-        if self._elements == 0:
-            if name.rpartition(":")[2] != "svg":
-                raise UnreadableImage(f"This is not an image but markup that starts <{name:.40}>.")
-            # Icons copied out of a web page lack the namespace.
-            self.root = attributes = {"xmlns": "http://www.w3.org/2000/svg"} | attributes
-        self.needs_fonts |= name.rpartition(":")[2] == "text"
+    def _enter(self, element: etree._Element) -> None:
         self._depth += 1
         self._elements += 1
         if self._depth > MAX_DEPTH or self._elements > MAX_ELEMENTS:
             raise TooLarge(f"An SVG may have {MAX_ELEMENTS:,} elements, nested {MAX_DEPTH} deep.")
-        kept = {
-            key: value
-            for key, value in attributes.items()
-            if key.rpartition(":")[2] != "href" or self._is_inside(name, value)
-        }
-        self._writer.startElement(name, AttributesImpl(kept))
+        name = _local(element.tag)
+        self.has_text |= name == "text"
+        for key in [key for key in element.attrib if _local(key) == "href"]:
+            href = element.get(key)
+            if name in SHOW_A_PICTURE and (embedded := DATA_URI.match(href)):
+                content = unquote_to_bytes(embedded[2])
+                content = base64.b64decode(content + b"==") if embedded[1] else content
+                media_type, content = self._drawable(content)
+                element.set(key, f"data:{media_type};base64,{base64.b64encode(content).decode()}")
+            # To <image> even "#a/../../b.png" is a path.
+            elif name == "image" or not re.fullmatch(r"#[^/\\]+", href):
+                del element.attrib[key]
+                self.has_linked_picture |= name in SHOW_A_PICTURE
 
-    def _end(self, name: str) -> None:
-        self._depth -= 1
-        self._writer.endElement(name)
+    def _drawable(self, content: bytes) -> tuple[str, bytes]:
+        """resvg believes the media type, and skips in silence what it cannot read."""
+        name = format_of(head_of(content))
+        if name == "SVG":
+            return Svg.media_type, etree.tostring(self.self_contained(content))
+        if name is None or name not in Image.OPEN:
+            raise UnreadableImage("A picture inside the SVG is in no format that Shapeseek reads.")
+        try:
+            with decoding(name):
+                return _for_resvg(content, name)
+        except UnreadableImage as error:
+            raise UnreadableImage(f"A picture inside the SVG cannot be read. {error}") from error
 
-    def _is_inside(self, element: str, href: str) -> bool:
-        if embedded := EMBEDDED_RASTER.match(href):
-            file = io.BytesIO(base64.b64decode(href[embedded.end() :] + "=="))
-            check_size(*Image.open(file, formats=["PNG", "JPEG", "GIF", "WEBP"]).size)
-            return True
-        # To <image> even "#a/../../b.png" is a path.
-        return element.rpartition(":")[2] != "image" and bool(re.fullmatch(r"#[^/\\]+", href))
+
+def _for_resvg(content: bytes, format_name: str) -> tuple[str, bytes]:
+    if format_name in READ_BY_RESVG:
+        picture = Raster(content, format_name)
+        picture.render(1, 1)
+        return picture.media_type, content
+    image, converted = Image.open(io.BytesIO(content), formats=[format_name]), io.BytesIO()
+    check_size(*image.size)
+    with budget.lease(image.width * image.height * PILLOW_BYTES_PER_PIXEL):
+        image.convert("RGBA").save(converted, "PNG", compress_level=1)
+    return "image/png", converted.getvalue()
 
 
-def _declared_side_px(root: dict[str, str]) -> float:
+def _local(name: str) -> str:
+    return re.split("[}:]", name)[-1]
+
+
+def _check_root(root: etree._Element) -> None:
+    """Illustrator names its namespaces and styles with plain entities, which are harmless."""
+    if (name := _local(root.tag)) != "svg":
+        raise UnreadableImage(f"This is not an image but markup that starts <{name:.40}>.")
+    declarations = root.getroottree().docinfo.internalDTD
+    for entity in declarations.iterentities() if declarations is not None else ():
+        if entity.content is None or "&" in entity.content or "<" in entity.content:
+            raise UnreadableImage(
+                f"The SVG declares an entity, '{entity.name}', that is not plain text."
+            )
+
+
+def _declared_side_px(root: etree._Element) -> float:
     lengths = [
         float(found[1]) * PIXELS_PER_UNIT.get(found[2], 0)
         for name in ("width", "height")
@@ -117,16 +158,3 @@ def _declared_side_px(root: dict[str, str]) -> float:
     ]
     view_box = re.findall(r"-?\d+\.?\d*", root.get("viewBox", ""))[2:]
     return max(lengths or map(float, view_box), default=0)
-
-
-def _draw_png(svg: str, side: int, needs_fonts: bool) -> bytes:
-    command = [sys.executable, "-P", "-c", DRAW, str(side), str(needs_fonts)]
-    try:
-        drawn = subprocess.run(
-            command, input=svg.encode(), capture_output=True, timeout=MAX_DRAWING_S
-        )
-    except subprocess.TimeoutExpired:
-        raise TooLarge(f"The SVG takes more than {MAX_DRAWING_S} seconds to draw.") from None
-    if drawn.returncode != 0:
-        raise ValueError(drawn.stderr.decode(errors="replace").strip().rpartition("\n")[2])
-    return drawn.stdout

@@ -11,15 +11,29 @@ GROUNDS = (255, 0, 128, 192, 64, 160, 96)  # in order of preference
 AMPLE_CONTRAST = 96  # grey levels; an edge gains nothing from more
 TOLERANCE = 1.1  # a preferred ground may lose about a five-hundredth of the outline
 TRIAL_SIDE_PX = 512
+BAND_PIXELS = 2**20  # a large picture is done in bands, to keep the copies small
 # Reaches past the pale fringe that anti-aliasing leaves inside a hard-edged mask.
 EDGE_NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
 
 
-def flatten(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """Both are uint8. What lies under an alpha of 0 has no effect."""
-    if alpha.min() == 255:
-        return colour
-    return _over(colour, alpha, _best_ground(colour, alpha))
+def flatten(samples: np.ndarray) -> np.ndarray:
+    """From uint8 grey or RGB with alpha last. What lies under an alpha of 0 has no effect."""
+    height, width, channels = samples.shape
+    step = -(-max(height, width) // TRIAL_SIDE_PX)
+    ground = _best_ground(*_split(samples[::step, ::step]))
+    flat = np.empty((height, width, 3) if channels == 4 else (height, width), np.uint8)
+    rows = -(-BAND_PIXELS // width)
+    for top in range(0, height, rows):
+        colour, alpha = _split(samples[top : top + rows])
+        flat[top : top + rows] = colour if alpha.min() == 255 else _over(colour, alpha, ground)
+    return flat
+
+
+def _split(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    samples = np.ascontiguousarray(samples)  # OpenCV is far quicker than a strided copy
+    if samples.shape[2] == 2:
+        return cv2.extractChannel(samples, 0), cv2.extractChannel(samples, 1)
+    return cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB), cv2.extractChannel(samples, 3)
 
 
 def _over(colour: np.ndarray, alpha: np.ndarray, ground: int) -> np.ndarray:
@@ -30,8 +44,6 @@ def _over(colour: np.ndarray, alpha: np.ndarray, ground: int) -> np.ndarray:
 
 
 def _best_ground(colour: np.ndarray, alpha: np.ndarray) -> int:
-    step = -(-max(alpha.shape) // TRIAL_SIDE_PX)
-    colour, alpha = (np.ascontiguousarray(plane[::step, ::step]) for plane in (colour, alpha))
     grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if colour.ndim == 3 else colour
     alpha_drop = (alpha - cv2.erode(alpha, np.ones((3, 3), np.uint8))).ravel()
     outline = np.flatnonzero(alpha_drop > 0)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import zlib
 
 import imagecodecs
 import numpy as np
@@ -27,16 +28,23 @@ def svg(body, attributes='viewBox="0 0 100 50"', prologue=""):
     return f"{prologue}<svg {namespaces} {attributes}>{body}</svg>".encode()
 
 
-def vector_pdf(content):
-    """One page of 720 x 360 points. Readers rebuild the missing cross-reference table."""
-    return b"""%%PDF-1.4
-1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
-2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
-3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 720 360]/Contents 4 0 R>> endobj
-4 0 obj <</Length %d>> stream
-%s
-endstream endobj
-trailer <</Root 1 0 R>>""" % (len(content), content)
+def pdf_stream(content, entries=b""):
+    packed = zlib.compress(content)
+    head = b"<<%s/Filter/FlateDecode/Length %d>>" % (entries, len(packed))
+    return b"%s stream\n%s\nendstream" % (head, packed)
+
+
+def vector_pdf(content, size=(720, 360), page=b"", catalog=b"", objects=()):
+    """One page; `objects` are numbered from 5. Readers rebuild the cross-reference table."""
+    every = [
+        b"<</Type/Catalog/Pages 2 0 R%s>>" % catalog,
+        b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 %d %d]/Contents 4 0 R%s>>" % (*size, page),
+        pdf_stream(content),
+        *objects,
+    ]
+    body = b"".join(b"%d 0 obj %s endobj\n" % numbered for numbered in enumerate(every, 1))
+    return b"%%PDF-1.4\n%strailer <</Root 1 0 R>>" % body
 
 
 def tinted(grey, ink, paper):
@@ -80,6 +88,20 @@ def deep(grey, bits=16):
     return (grey / 255 * (2**bits - 1)).astype(np.uint16)
 
 
+def with_bad_checksum_in_a_side_chunk(grey):
+    data = saved(grey, "PNG", dpi=(72, 72))
+    checksum = data.index(b"pHYs") + 13
+    return data[:checksum] + bytes(4) + data[checksum + 4 :]
+
+
+def under_a_thumbnail(samples, **settings):
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file) as writer:
+        writer.write(np.zeros((4, 4), np.uint8), subfiletype=1, subifds=1)
+        writer.write(samples, **settings)
+    return file.getvalue()
+
+
 FORMS = {
     "png": lambda g: saved(g, "PNG"),
     "png, grey as RGB": lambda g: saved(g, "PNG", "RGB"),
@@ -98,6 +120,7 @@ FORMS = {
     "png, a dozen grey levels": lambda g: saved(g // 22 + 180, "PNG"),
     "png, red on green": lambda g: saved(tinted(g, (255, 0, 0), (0, 130, 0)), "PNG"),
     "png, turned": lambda g: turned(g, "PNG"),
+    "png, bad checksum in a side chunk": with_bad_checksum_in_a_side_chunk,
     "jpeg": lambda g: saved(g, "JPEG"),
     "jpeg, progressive": lambda g: saved(g, "JPEG", "RGB", progressive=True),
     "jpeg, CMYK": lambda g: saved(g, "JPEG", "CMYK"),
@@ -115,6 +138,12 @@ FORMS = {
     "avif, turned": lambda g: turned(g, "AVIF"),
     "jpeg 2000": lambda g: saved(g, "JPEG2000", "RGB"),
     "jpeg 2000, 12 bits in 16": lambda g: saved(deep(g, 12), "JPEG2000", no_jp2=True),
+    "jpeg 2000, RGB of 16 bits": lambda g: imagecodecs.jpeg2k_encode(np.dstack([deep(g)] * 3)),
+    "jpeg 2000, 12 bits with alpha": lambda g: imagecodecs.jpeg2k_encode(
+        deep(on_transparency(g, 255), 12), bitspersample=12
+    ),
+    "tiff, under its thumbnail": under_a_thumbnail,
+    "tiff, 1 bit, under its thumbnail": lambda g: under_a_thumbnail(g > 127, compression="zlib"),
     "tiff, LZW": lambda g: saved(g, "TIFF", "RGB", compression="tiff_lzw"),
     "tiff, JPEG": lambda g: saved(g, "TIFF", "YCbCr", compression="jpeg"),
     "tiff, fax": lambda g: saved(g > 127, "TIFF", compression="group4"),

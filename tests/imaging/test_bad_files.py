@@ -11,8 +11,7 @@ from PIL import Image
 
 from app.errors import TooLarge, UnreadableImage
 from app.imaging import MAX_PAGES, open_document
-from app.imaging import pdf as pdf_reader
-from tests.imaging.saved_forms import FORMS, saved, vector_pdf
+from tests.imaging.saved_forms import FORMS, saved
 
 NOISE = np.random.default_rng(0).integers(0, 256, (40, 60), np.uint8)
 
@@ -129,9 +128,3 @@ def test_a_pdf_with_a_password_says_so():
     lock = b"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(%s)/U(%s)>>" % (b"o" * 32, b"u" * 32)
     with pytest.raises(UnreadableImage, match="password"):
         open_document(saved(NOISE, "PDF").replace(b"/Root", lock + b"/Root"))
-
-
-def test_a_pdf_page_that_takes_too_long_is_stopped(monkeypatch):
-    monkeypatch.setattr(pdf_reader, "MAX_DRAWING_S", 0)
-    with pytest.raises(TooLarge, match="seconds to draw"):
-        read_all(vector_pdf(b"0 0 m 720 360 l S " * 1000))

@@ -77,6 +77,15 @@ def test_orientation_agrees_with_pillow(format, orientation):
     assert_allclose(read(data), expected, atol=2)
 
 
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
+@pytest.mark.parametrize("orientation", [6, 8])
+def test_a_turned_palette_tiff_is_the_same_by_path(compression, orientation, tmp_path):
+    sideways = np.rot90(drawing(), 1 if orientation == 6 else -1)
+    data = saved(sideways, "TIFF", "P", compression=compression, tiffinfo={274: orientation})
+    (tmp_path / "scan.tif").write_bytes(data)
+    assert_array_equal(read(tmp_path / "scan.tif")[..., 0], drawing())
+
+
 def test_damaged_exif_is_ignored():
     assert likeness(read(saved(drawing(), "JPEG", exif=b"Exif\0\0nonsense")), drawing()) > 0.98
 

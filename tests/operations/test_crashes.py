@@ -11,7 +11,7 @@ from tests.service.samples import mark, parts, turned
 from tests.serving import ROOT, Server, checked, encoded, environment, problem, wait_for
 from tests.stack import IS_ISOLATED
 
-FATAL = mark(9) + b"CRASH"
+FATAL = mark(9)[:-12] + b"\0\0\0\5IDATCRASH" + bytes(4) + mark(9)[-12:]
 
 
 @pytest.fixture(scope="module")

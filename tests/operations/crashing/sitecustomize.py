@@ -1,18 +1,18 @@
-"""On PYTHONPATH, gives the decoder a bug: a file that ends in CRASH is a segmentation fault."""
+"""On PYTHONPATH, gives the decoder a bug: pixel data that ends in CRASH is a segmentation fault."""
 
 import resource
 import signal
 
-from PIL import Image
+import imagecodecs
 
-real_open = Image.open
+real_decode = imagecodecs.deflate_decode
 
 
-def crashing_open(file, *arguments, **options):
-    if hasattr(file, "getvalue") and file.getvalue().endswith(b"CRASH"):
+def crashing_decode(packed, **options):
+    if packed.endswith(b"CRASH"):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         signal.raise_signal(signal.SIGSEGV)
-    return real_open(file, *arguments, **options)
+    return real_decode(packed, **options)
 
 
-Image.open = crashing_open
+imagecodecs.deflate_decode = crashing_decode
