@@ -10,26 +10,14 @@ from app.storage.database import open_database
 from tests.service.samples import mark
 from tests.serving import Server, checked, problem
 
-READ = {
-    "GET /metrics",
-    "GET /v1/key",
-    "GET /v1/collections",
-    "GET /v1/collections/{collection}",
-    "GET /v1/collections/{collection}/images",
-    "GET /v1/collections/{collection}/images/{id}",
-    "GET /v1/collections/{collection}/images/{id}/file",
-    "GET /v1/collections/{collection}/images/{id}/thumbnail",
-    "GET /v1/collections/{collection}/images/{id}/pages/{page}",
+ALSO_FOR_READERS = {  # besides every GET outside /v1/admin
     "POST /v1/collections/{collection}/search",
     "POST /v1/collections/{collection}/searches",
     "POST /v1/collections/{collection}/duplicates",
     "POST /v1/compare",
     "POST /v1/compare/picture",
     "POST /v1/preview",
-    "GET /v1/jobs",
-    "GET /v1/jobs/{id}",
     "DELETE /v1/jobs/{id}",
-    "GET /v1/jobs/{id}/results",
 }
 ADMIN = {
     "DELETE /v1/collections/{collection}",
@@ -67,7 +55,7 @@ def refused(server, headers, status, collection="absent"):
     routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
 
     def status_of(route):
-        method, path = route.format(collection=collection, id="absent", page=1).split()
+        method, path = re.sub(r"{\w+}", "1", route.replace("{collection}", collection)).split()
         return server.http.request(method, path, headers=headers).status_code
 
     return {route for route in routes if status_of(route) == status}, routes
@@ -88,7 +76,8 @@ def test_only_probes_and_pages_answer_without_a_valid_key(locked, headers):
 
 def test_each_role_reaches_its_routes_and_no_others(locked):
     forbidden, routes = refused(locked, key(locked, "read"), 403)
-    assert forbidden == routes - READ - PUBLIC
+    changes = {route for route in routes if not route.startswith("GET")}
+    assert forbidden == changes - ALSO_FOR_READERS | ADMIN
     assert refused(locked, key(locked, "write"), 403)[0] == ADMIN
     assert refused(locked, key(locked, "admin"), 403)[0] == set()
 
