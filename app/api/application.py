@@ -11,11 +11,13 @@ from app.api import (
     collections,
     compare,
     duplicates,
+    findings,
     health,
     images,
     jobs,
     monitoring,
     problems,
+    review,
     search,
 )
 from app.api.context import Context
@@ -41,6 +43,8 @@ def create_app(context: Context) -> FastAPI:
         images,
         jobs,
         duplicates,
+        findings,
+        review,
         collections,
         health,
         access,

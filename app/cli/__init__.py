@@ -11,9 +11,11 @@ from app.cli import (
     comparing,
     demo,
     duplicates,
+    findings,
     jobs,
     keys,
     managing,
+    review,
     searching,
     serve,
 )
@@ -41,6 +43,8 @@ commands.command()(serve.serve)
 commands.command()(serve.worker)
 commands.command()(backup.backup)
 commands.command()(backup.restore)
+commands.add_typer(findings.commands, name="findings")
+commands.add_typer(review.commands, name="review")
 commands.add_typer(keys.commands, name="keys")
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 import typer
 
-from app.cli import options
+from app.cli import naming, options
 from app.cli.matches import nfa_text
 from app.cli.output import counted, say, show_table, waiting, write
 from app.errors import Conflict, InvalidRequest, NotFound, ShapeseekError
@@ -104,7 +104,7 @@ def add(
         ),
     ] = None,
     group: Annotated[int | None, typer.Option(min=1, help="Which group of reuses, from 1.")] = None,
-    image_id: Annotated[str | None, typer.Option(help="A stored image.")] = None,
+    image_id: Annotated[str | None, typer.Option(help="A stored image, by its id or name.")] = None,
     photo: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="A file. Only its crop is kept."),
@@ -129,6 +129,7 @@ def add(
     verdict = {"state": state, "note": note or ""}
     with _open(collection, data, url, key) as findings:
         if image_id:
+            image_id = naming.image_id(findings.client, collection, image_id)
             places.insert(0, {"image_id": image_id, "page": page, "region": box})
         places = [place | verdict for place in places]
         try:

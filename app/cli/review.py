@@ -48,11 +48,14 @@ def show(
     counts: Counter[str] = Counter()
     with connect(data, url, key) as (client, _):
         for job in jobs:
-            if (state := client.get(_route(job))["state"]) != "done":
-                say(f"The job {job} is {state}, so this is not all.")
+            record = client.get(_route(job))
+            used = {"options": matches.options_text((record["given"] or {}).get("parameters", {}))}
+            if record["state"] != "done":
+                used["partial"] = f"The job is {record['state']}."
+                say(f"The job {job} is {record['state']}, so this is not all.")
             for query in client.items(f"{_route(job)}/review"):
                 counts.update(hit["state"] for hit in query["hits"])
-                report.add(query, list(_rows(job, query)))
+                report.add(query, [row | used for row in _rows(job, query)])
     report.show()
     states = "".join(f", {count:,} {state}" for state, count in sorted(counts.items()))
     say(f"{counted(counts.total(), 'hit')}{states}.")
@@ -172,7 +175,7 @@ def _rows(job: str, query: "Json") -> Iterator[Row]:
     for hit in query["hits"]:
         outcome = query["status"] if hit["kind"] == "match" else hit["kind"]
         answer = {"outcome": outcome, "truncated": query["truncated"], "note": None}
-        answer["matches"] = [hit["match"] | {"same_group": []}]
+        answer["matches"] = [hit["match"]]
         decision = {"decision": hit["state"], "decision_note": hit["note"]}
         for row in matches.rows_of(matches.as_result(query["name"], answer)):
             yield row | {"job": job, "hit": hit["id"], **decision}

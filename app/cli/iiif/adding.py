@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,24 +43,29 @@ class Harvest:
 
     def results(self, sources: Sequence[str | Path]) -> Iterator[Json]:
         """One for each image, in the form of an import's, and one for each unreadable document."""
-        with closing(self._fetcher), ThreadPoolExecutor(FETCHES_AT_ONCE) as pool:
-            try:
-                yield from self._walk(sources, pool)
-            except GivenUp as error:
-                yield _result("The rest", "failed", error)
-            finally:
-                self._fetcher.stop()
+        pool = ThreadPoolExecutor(FETCHES_AT_ONCE)
+        try:
+            with progress_bar("Fetching") as report:
+                yield from self._walk(sources, pool, report)
+        except GivenUp as error:
+            yield _result("The rest", "failed", error)
+        finally:
+            self._fetcher.stop()
+            pool.shutdown(cancel_futures=True)
+            self._fetcher.close()
 
-    def _walk(self, sources: Sequence[str | Path], pool: ThreadPoolExecutor) -> Iterator[Json]:
+    def _walk(
+        self, sources: Sequence[str | Path], pool: Executor, report: Callable[[float], None]
+    ) -> Iterator[Json]:
         waiting: list[str | Path | Json] = [*reversed(sources)]
-        seen: set[str | Path] = set()  # collections can share members, and hold each other
-        count = 0
+        seen: set[str] = set()  # collections can share members, and hold each other
+        books_done = 0
         while waiting:
             source = waiting.pop()
             name = id_of(source) if isinstance(source, dict) else str(source)
-            if name in seen:
+            if name and name in seen:
                 continue
-            seen.update(filter(None, [name]))
+            seen.add(name)
             try:
                 document = source if isinstance(source, dict) else self._fetcher.document(source)
                 if type_of(document) == "collection":
@@ -71,20 +76,10 @@ class Harvest:
             except (ShapeseekError, OSError) as error:
                 yield _result(name, "failed", error)
                 continue
-            count += 1
-            title = f"Fetching manifest {count:,} of {count + len(waiting):,}"
-            yield from self._add_book(book, title, pool)
-
-    def _add_book(self, book: Book, title: str, pool: ThreadPoolExecutor) -> Iterator[Json]:
-        with progress_bar(title, len(book.scans)) as report:
-            futures = [pool.submit(self._add_scan, book, scan) for scan in book.scans]
-            try:
-                for done, future in enumerate(futures, 1):
-                    yield future.result()
-                    report(done)
-            finally:
-                for future in futures:
-                    future.cancel()
+            for done, result in enumerate(pool.map(partial(self._add_scan, book), book.scans), 1):
+                yield result
+                report((books_done + done / len(book.scans)) / (books_done + 1 + len(waiting)))
+            books_done += 1
 
     def _add_scan(self, book: Book, scan: Scan) -> Json:
         name = _name_of(book, scan)
