@@ -7,6 +7,7 @@ from app import synthetic
 from app.limits import MAX_BATCH_FILES
 from tests.serving import Server, encoded
 from tests.web.browsing import (
+    TIMEOUT_MS,
     button,
     choose,
     downloaded,
@@ -58,26 +59,59 @@ def test_a_long_collection_is_browsed_in_steps_and_narrowed(visit, collection, t
     page.get_by_label("Find by name").fill('SCAN "299')
     expect(page.locator(".tile .name")).to_have_text(['scan "299".png'])
 
+    page.get_by_label("Find by name").fill('"2')
+    expect(page.locator(".count")).to_have_text("111 shown")
+    page.get_by_role("checkbox").nth(0).click()
+    page.get_by_role("checkbox").nth(2).click(modifiers=["Shift"])
+    expect(button(page, "Delete 3 images")).to_be_visible()
+    button(page, "Select all 111").click()
+    button(page, "Delete 111 images").wait_for()
+    page.get_by_label('Select box/scan "2".png').uncheck()
+    button(page, "Delete 110 images").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(page.locator(".tile .name")).to_have_text(['scan "2".png'])
+    expect(page.get_by_text("190 images")).to_be_visible()
+
 
 def test_an_image_is_edited_downloaded_and_deleted(visit, collection):
-    collection.add(BLANK, "a", "blank.png", gone=1, shelf={"row": 1, "bay": 2}, code=2**60 + 1)
+    collection.add(BLANK, "a", "blank.png", gone=1, shelf={"row": 1, "bay": 2}, code=10**19 + 1)
     page = visit(f"collections/{collection.name}")
     page.locator(".tile").click()
     assert downloaded(page, "Download") == BLANK
     button(page, "Edit").click()
     page.get_by_label("Name", exact=True).fill("renamed.png")
-    page.locator("textarea").fill("[1]")
+    expect(page.get_by_label("Value of code")).to_have_value(str(10**19 + 1))
+    page.get_by_label("Value of code").fill(str(10**19 + 2))
+    page.get_by_label("Value of shelf.row").fill("5")
+    button(page, "Remove the value").first.click()
+    button(page, "Add a value").click()
+    page.get_by_label("New value").fill("1998.10")
     button(page, "Save").click()
-    expect(page.get_by_text("Metadata must be a JSON object.")).to_be_visible()
-    page.locator("textarea").fill(f'{{"shelf": {{"row": 5}}, "code": {2**60 + 1}}}')
+    expect(page.get_by_text("“1998.10” needs a key.")).to_be_visible()
+    page.get_by_label("Key").last.fill("number")
+    collection.request("PATCH", "/images/a", json={"metadata": {"theirs": 1}})
     button(page, "Save").click()
     page.locator(".tile", has_text="renamed.png").click()
-    assert collection.images()[0]["metadata"] == {"shelf": {"row": 5}, "code": 2**60 + 1}
+    assert collection.images()[0]["metadata"] == {
+        "shelf": {"row": 5, "bay": 2},
+        "code": 10**19 + 2,
+        "number": "1998.10",
+        "theirs": 1,
+    }
+
+    button(page, "Edit").click()
+    collection.request("PATCH", "/images/a", json={"name": "theirs.png"})
+    page.get_by_label("Name", exact=True).fill("mine.png")
+    button(page, "Save").click()
+    expect(page.get_by_text("Meanwhile, the name was changed to 'theirs.png'")).to_be_visible()
+    page.keyboard.press("Escape")
 
     button(page.get_by_role("dialog"), "Delete").click()
     button(page.get_by_role("dialog", name="Delete this image?"), "Delete").click()
-    expect(page.get_by_text("0 images")).to_be_visible()
+    expect(page.get_by_text("0 images", exact=True)).to_be_visible()
+    collection.add(BLANK, "late")
     button(page, "Delete").click()
+    expect(page.get_by_role("dialog")).to_contain_text("(1 image)")
     button(page.get_by_role("dialog"), "Delete").click()
     expect(page.locator("h1")).to_have_text("Collections")
     assert collection.request("GET").status_code == 404
@@ -87,9 +121,12 @@ def test_a_refused_table_keeps_the_form(visit, marks, tmp_path):
     page = visit(f"collections/{marks.name}")
     expect(page.locator(".tile")).to_have_count(6)
     hand_over(page, "drop", BLANK)
-    choose(page, "Choose a CSV", write_folder(tmp_path, {"t.csv": b"name\n\xe9\n"}) / "t.csv")
+    choose(
+        page, "Choose a table", write_folder(tmp_path, {"t.csv": b"Scan,by\na,\xe9\n"}) / "t.csv"
+    )
     button(page, "Add").click()
-    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("UTF-8")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("among 'Scan', 'by'")
+    expect(page.get_by_label("column of file names")).to_be_visible()
     expect(page.locator(".dropzone")).to_contain_text("1 file")
 
 
@@ -106,7 +143,9 @@ def test_a_job_is_followed_through_an_outage_and_cancelled(visit, collection):
     button(page, "Cancel").click()
     expect(page.get_by_text("It was cancelled, so this is not all.")).to_be_visible()
     assert collection.server.http.get(f"/v1/jobs/{job['id']}").json()["state"] == "cancelled"
-    assert len(downloaded_rows(page)) == len(collection.images()) < len(files)
+    rows = downloaded_rows(page)
+    assert len(rows) == len(collection.images()) < len(files)
+    assert all(row["partial"] == "true" for row in rows)
 
 
 def test_one_collection_is_screened_against_another(visit, marks, collection):
@@ -134,26 +173,97 @@ def test_a_key_is_asked_for_and_sent_with_every_request(visit, tmp_path):
         expect(page.get_by_text("That key was refused.")).to_be_visible()
         page.keyboard.type(f" {reader}\n")
         expect(page.locator(".tile img")).to_be_visible()
-        expect(button(page, "Add images")).to_be_hidden()
+        hand_over(page, "drop", BLANK)
+        offered = page.locator("main").get_by_role("button").all_inner_texts()
+        assert not {"Add images", "Background", "Delete", "Select all 1"} & set(offered)
+        expect(page.get_by_role("checkbox").or_(page.get_by_role("dialog"))).to_have_count(0)
+        theirs = server.http.post("/v1/collections/marks/duplicates").json()["id"]
+        page.goto(f"{server.url}/#/screen")
+        page.get_by_label("Search with").select_option("marks")
+        button(page, "Start screening").dblclick()
+        button(page, "Cancel").click()
+        expect(page.get_by_text("It was cancelled")).to_be_visible()
+        assert [job["state"] for job in server.items("/v1/jobs")] == ["cancelled", "queued"]
+        page.goto(f"{server.url}/#/jobs/{theirs}")
+        expect(page.locator("h1")).to_have_text("Duplicates")
+        expect(button(page, "Cancel")).to_be_hidden()
+        as_reader = {"Authorization": f"Bearer {reader}"}
+        assert server.http.delete(f"/v1/jobs/{theirs}", headers=as_reader).status_code == 403
+        page.goto(f"{server.url}/#/collections/marks")
 
         page.reload()
         page.get_by_role("link", name="Search it").click()
         expect(page.get_by_text("Drop or paste a picture")).to_be_visible()
         hand_over(page, "drop", encoded(synthetic.mark(3)))
         expect(page.locator(".match image")).to_have_count(2)
+        server.command("keys", "revoke", "read")
+        button(page, "Draw a box").click()
+        expect(page.get_by_text("That key was refused.")).to_be_visible()
+        expect(page.locator("image, main img")).to_have_count(0)
+        page.keyboard.type(f"{writer}\n")
+        expect(page.get_by_text("Choose the file again")).to_be_visible()
         button(page, "Forget key").click()
         expect(page.get_by_role("dialog", name="This server needs a key")).to_be_visible()
 
 
-def test_more_files_than_a_request_takes_end_in_one_table(visit, marks):
-    drop = """(view, count) => {
+def test_a_folder_in_several_requests_is_joined_shown_and_undone_as_one(visit, collection):
+    drop = """(view, [padding, files]) => {
         const data = new DataTransfer();
-        for (let number = 0; number < count; number++) data.items.add(new File([], `._${number}`));
+        for (const [name, bytes] of files) data.items.add(new File([new Uint8Array(bytes)], name));
+        for (let n = 0; n < padding; n++) data.items.add(new File([], `m/._${n}`));
         view.dispatchEvent(new DragEvent("drop", { dataTransfer: data }));
     }"""
-    count = MAX_BATCH_FILES + 1
-    page = visit(f"screen?collection={marks.name}")
-    page.locator(".view").evaluate(drop, count)
-    button(page, "Start screening").click()
-    assert [row["query"] for row in downloaded_rows(page)] == [f"._{n}" for n in range(count)]
+    files = dict.fromkeys(["a/1.png", "a/2.png", "z/1.png", "z/3.png"], BLANK)
+    files["all.csv"] = b"File,lot\n1.png,doubtful\n2.png,1998.10\n3.png,1998.100\nlost.png,4"
+    collection.add(BLANK, "earlier")
+    page = visit(f"collections/{collection.name}")
+    page.locator(".view").evaluate(
+        drop, [MAX_BATCH_FILES, [[n, list(b)] for n, b in files.items()]]
+    )
+    button(page, "Add").click()
+    button(page, "Download CSV").wait_for(timeout=10 * TIMEOUT_MS)
+    assert len(downloaded_rows(page)) == MAX_BATCH_FILES + len(files)
+    assert len(page.url.partition("/jobs/")[2].split("/")) == 2
     assert page.locator("tbody tr").count() < 300
+    expect(
+        page.get_by_text("2 rows of the catalogue went to no file: 1.png, lost.png")
+    ).to_be_visible()
+    lots = [image["metadata"].get("lot") for image in collection.images()]
+    assert lots == [None, None, "1998.10", None, "1998.100"]
+
+    button(page, "Undo").click()
+    expect(page.get_by_role("dialog")).to_contain_text("The 4 images that it added")
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(button(page, "Deleted 4")).to_be_visible()
+    assert [image["id"] for image in collection.images()] == ["earlier"]
+
+
+def test_a_new_collection_needs_a_free_name(visit, marks):
+    page = visit("collections")
+    hand_over(page, "drop", BLANK)
+    expect(page.get_by_text("Letters without accents")).to_be_visible()
+    page.get_by_label("Name", exact=True).fill(marks.name)
+    button(page, "Add").click()
+    expect(page.get_by_text(f"There is a collection {marks.name} already.")).to_be_visible()
+    assert len(marks.images()) == 6
+
+
+def test_a_catalogue_alone_is_applied_and_a_rebuild_is_started(visit, collection):
+    for seed in (1, 2):
+        collection.add(encoded(synthetic.mark(seed)), f"m{seed}.png")
+    page = visit(f"collections/{collection.name}")
+    hand_over(page, "drop", "Filename;by\nM1;Dürer".encode("cp1252"), "list.csv")
+    button(page, "Add").click()
+    expect(page.locator("tr", has_text="m1.png")).to_contain_text("by: Dürer")
+    page.get_by_role("link", name="Open the collection").click()
+    button(page, "Background").click()
+    expect(page.get_by_role("dialog")).to_contain_text("built-in")
+    button(page, "Rebuild").click()
+    button(page, "Start again").wait_for()
+    first = page.url
+    button(page, "Start again").dblclick()
+    page.wait_for_url(lambda url: url != first)
+    page.get_by_role("navigation").get_by_text("Jobs").click()
+    jobs = list(collection.server.items("/v1/jobs", collection=collection.name))
+    assert [job["kind"] for job in jobs] == ["rebuild", "rebuild", "catalogue"]
+    expect(page.locator("tr", has_text=collection.name).last).to_contain_text("catalogue list.csv")

@@ -75,7 +75,6 @@ def test_a_folder_dropped_on_the_search_goes_to_screening(page, tmp_path):
 def test_a_condition_narrows_the_search_and_the_answer_says_so(page):
     hand_over(page, "drop", two_marks())
     expect(page.locator(".match")).to_have_count(2)
-    page.get_by_text("More options").click()
     button(page, "Add a condition on metadata").click()
     page.get_by_label("Metadata key").fill("year")
     page.get_by_label("Value").fill("5")
@@ -84,7 +83,8 @@ def test_a_condition_narrows_the_search_and_the_answer_says_so(page):
     expect(page.locator(".results")).to_contain_text("pass your conditions")
     page.get_by_label("Value").fill("1999")
     page.keyboard.press("Enter")
-    expect(page.locator(".callout")).to_contain_text("that passes your conditions")
+    expect(page.locator(".callout")).to_contain_text("Nothing was searched")
+    expect(page.locator(".callout")).to_contain_text("only where year is 1999")
 
 
 def test_the_mouse_draws_moves_and_resizes_the_box(page):

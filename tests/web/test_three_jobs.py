@@ -33,8 +33,9 @@ def test_brands_are_found_in_a_photo_and_in_a_folder_of_them(visit, collection, 
     files["years.csv"] = b"name;year\r\nAcme/black.png;1952\r\nlost.png;1900\r\n"
     page = visit("collections")
     load_folder(page, collection.name, write_folder(tmp_path / "marks", files), "brand")
-    expect(page.locator(".chips button")).to_have_text(["All 7", "Added 6", "Failed 1"])
-    expect(page.get_by_text("1 row of the CSV had no file: lost.png")).to_be_visible()
+    chips = {"All 8", "Added 6", "With a note 5", "Failed 1", "Catalogue 1"}
+    assert set(page.locator(".chips button").all_inner_texts()) == chips
+    expect(page.get_by_text("1 row of the catalogue went to no file: lost.png")).to_be_visible()
     stored = {image["name"]: image["metadata"] for image in collection.images()}
     assert stored["marks/Acme/black.png"] == {"brand": "Acme", "year": "1952"}
     assert stored["marks/Zénith/white.png"] == {"brand": "Zénith"}
@@ -42,14 +43,14 @@ def test_brands_are_found_in_a_photo_and_in_a_folder_of_them(visit, collection, 
     street = with_mark(synthetic.scene(0, 800, 400), BRANDS["Acme"], 40, 60, 260)
     street = encoded(with_mark(street, BRANDS["Zénith"], 480, 100, 260))
     page.get_by_role("link", name="Search it").click()
-    page.get_by_label("One match for each").fill("brand")
+    expect(page.get_by_label("One match for each")).to_have_value("brand")
     hand_over(page, "drop", street)
     expect(page.locator(".match")).to_have_count(2)
     expect(page.locator(".match .plate:has(image):has(.outline):has(.curves)")).to_have_count(4)
     expect(page.locator(".match").first).to_contain_text("Chance would give a match this good")
     surface = page.locator(".surface").bounding_box()
     left, right = (
-        page.locator(".labels span", has_text=brand).bounding_box()["x"]
+        page.locator(".labels > span", has_text=brand).bounding_box()["x"]
         for brand in ("Acme", "Zénith")
     )
     assert left < surface["x"] + surface["width"] / 2 < right
@@ -58,7 +59,7 @@ def test_brands_are_found_in_a_photo_and_in_a_folder_of_them(visit, collection, 
     photos = {"a.png": street, "b.png": encoded(synthetic.scene(7)), "c.png": blank, "d.png": b"?"}
     page.get_by_role("navigation").get_by_text("Screen").click()
     choose(page, "Choose a folder", write_folder(tmp_path / "photos", photos))
-    page.get_by_label("One match for each").fill("brand")
+    expect(page.get_by_label("One match for each")).to_have_value("brand")
     button(page, "Start screening").click()
     expect(button(page, "All 4")).to_be_visible()
     rows = downloaded_rows(page)

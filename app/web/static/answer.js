@@ -3,7 +3,8 @@
 import { openComparison } from "./comparison.js";
 import { MATCH_COLUMNS, matchRows, saveCsv } from "./csv.js";
 import { button, callout, h, link } from "./dom.js";
-import { placesOf, squareAround } from "./geometry.js";
+import { placesOf, squareAround, withItsGroup } from "./geometry.js";
+import { optionsCell, optionsInWords } from "./given.js";
 import { openImage } from "./image.js";
 import { growing, inSteps } from "./lists.js";
 import { lines, matchLayer, plate, thumbnail, tile } from "./plates.js";
@@ -38,18 +39,33 @@ function searchedPart({ query }, { parameters: { page, region } }) {
   return page ? `page ${page}` : `the ${query.pages} pages`;
 }
 
+function optionsUsed({ parameters: { page, region, ...options } }) {
+  return h("small", { class: "given" }, `Options: ${optionsInWords(options)}`);
+}
+
 function matchList(answer, asked, stored) {
   const { matches, truncated } = answer;
-  const pairs = matches.map((match) => ({
-    query: asked.source,
-    stored: stored(match.image),
-    match,
-  }));
+  const pairOf = (match) => ({ query: asked.source, stored: stored(match.image), match });
+  const pairs = matches.flatMap(withItsGroup).map(pairOf);
+  const idsByName = Map.groupBy(
+    new Map(matches.map(({ image }) => [image.id, image.name])),
+    ([, name]) => name,
+  );
   const list = h("ol", { class: "matches" });
-  const render = (pair, rank) => matchCard(pair, rank, asked, () => openComparison(pairs, rank));
+  const render = (match, rank) => {
+    const compare = () =>
+      openComparison(
+        pairs,
+        pairs.findIndex((pair) => pair.match === match),
+      );
+    const hasNamesake = idsByName.get(match.image.name).length > 1;
+    return matchCard(pairOf(match), rank, { ...asked, hasNamesake }, compare);
+  };
   const download = () => {
     const rows = matchRows({ name: asked.source.name, status: answer.outcome, answer });
-    saveCsv(`${asked.collection}-matches`, MATCH_COLUMNS, rows);
+    saveCsv(`${asked.collection}-matches`, MATCH_COLUMNS, rows, {
+      options: optionsCell(asked.collection, asked.parameters),
+    });
   };
   const among = asked.parameters.filter ? ", among the images that pass your conditions" : "";
   const title = h(
@@ -57,6 +73,7 @@ function matchList(answer, asked, stored) {
     {},
     h("h2", {}, `${truncated ? "At least " : ""}${counted(matches.length, "match", "matches")}`),
     h("p", { class: "muted" }, `For ${searchedPart(answer, asked)}${among}, surest first.`),
+    optionsUsed(asked),
   );
   const widen = () =>
     truncated && asked.widen && button("Find more", asked.widen, { class: "more" });
@@ -71,16 +88,21 @@ function matchList(answer, asked, stored) {
     ),
     answer.unread_pages > 0 && h("p", { class: "remark" }, stillUnread(answer)),
     list,
-    growing(list, inSteps(pairs, MATCHES_A_STEP), render).more,
+    growing(list, inSteps(matches, MATCHES_A_STEP), render).more,
     widen(),
   );
 }
 
-function matchCard({ query, stored, match }, rank, { parameters, highlight }, compare) {
+function matchCard(
+  { query, stored, match },
+  rank,
+  { parameters, highlight, hasNamesake },
+  compare,
+) {
   const queryBox = squareAround(match.query_outline);
   const storedBox = squareAround(match.image_outline);
   const group = groupName(match.image, parameters.group_by);
-  const places = placesOf(match).length;
+  const places = withItsGroup(match).flatMap(placesOf).length;
   const page = h("span", { class: "page" });
   const loadStored = async () => {
     if ((await stored.sizes()).length > 1) page.textContent = `page ${match.page}`;
@@ -88,7 +110,7 @@ function matchCard({ query, stored, match }, rank, { parameters, highlight }, co
   };
   if (match.page > 1) page.textContent = `page ${match.page}`;
   const notes = joined(
-    group && match.image.name,
+    hasNamesake && `id ${match.image.id}`,
     places > 1 && `${places} places`,
     parameters.page === null && `on page ${match.query_page} of the query`,
     changes(match),
@@ -124,7 +146,8 @@ function matchCard({ query, stored, match }, rank, { parameters, highlight }, co
       ),
       h("p", { class: "row" }, sureness(match.log10_nfa), nfa(match.log10_nfa)),
       h("p", {}, chanceInWords(match.log10_nfa)),
-      h("small", { class: "name" }, notes),
+      group && h("small", { class: "name" }, match.image.name),
+      h("small", { class: "notes", title: notes }, notes),
     ),
     button("Compare", compare, { "aria-label": `Compare with match ${rank + 1}` }),
   );
@@ -135,9 +158,17 @@ function whyEmpty(answer, asked) {
   const part = searchedPart(answer, asked);
   const say = (...text) => h("p", {}, text);
   if (answer.outcome === "empty_collection") {
-    const add = h("a", { href: link(["collections", collection]) }, "Add images to it");
-    const why = say(`${collection} holds no image with shapes. `, add, ".");
+    const add = h(
+      "a",
+      { href: link(["collections", collection]), class: "needs-write" },
+      "Add images to it.",
+    );
+    const why = say(`${collection} holds no image with shapes. `, add);
     return callout("warn", "There was nothing to search", why);
+  }
+  if (answer.outcome === "filtered_out") {
+    const why = say(answer.note, " So this is not a “no match”.");
+    return callout("warn", "Nothing was searched", why, optionsUsed(asked));
   }
   if (answer.outcome === "no_shapes_in_query") {
     return callout(
@@ -159,6 +190,7 @@ function whyEmpty(answer, asked) {
     "",
     "No match",
     say(`${others} in ${collection}${passing} agrees with ${part} better than chance would.`),
+    optionsUsed(asked),
     say(
       `The search used ${counted(answer.query.shape_count, "shape")}, taken from the outlines below. `,
       "If what you are after is not among them, draw a box closely around it.",

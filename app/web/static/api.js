@@ -23,7 +23,8 @@ export async function request(method, path, options = {}) {
   for (let tries = 1; ; tries++) {
     const key = currentKey();
     const sent = await send(method, path, key, options);
-    if (sent.status < 300) return sent.response;
+    if (sent.status < 300)
+      return options.asBlob ? sent.response : parseJson(sent.response || "null");
     // Once the user has declined, the pictures that are still waiting do not ask again.
     const mayAsk = key || !options.asBlob;
     if (sent.status === 401 && mayAsk && (key !== currentKey() || (await askForKey()))) continue;
@@ -34,6 +35,17 @@ export async function request(method, path, options = {}) {
 
 export function get(path, parameters, signal) {
   return request("GET", path, { parameters, signal });
+}
+
+/** A whole number too long for JavaScript, such as a barcode, keeps its digits. */
+export function parseJson(text) {
+  const exact = (_, value, { source } = {}) =>
+    typeof value === "number" && /^-?\d{16,}$/.test(source) ? JSON.rawJSON(source) : value;
+  return JSON.parse(text, /(?<![\w."])\d{16}/.test(text) ? exact : undefined);
+}
+
+export function jsonBody(value) {
+  return new Blob([JSON.stringify(value)], { type: "application/json" });
 }
 
 export function fileForm(file) {
@@ -53,7 +65,7 @@ function send(method, path, key, { parameters = {}, body, signal, onUpload, asBl
     const sent = new XMLHttpRequest();
     const abort = () => sent.abort();
     sent.open(method, path + queryString(parameters));
-    sent.responseType = asBlob ? "blob" : "json";
+    sent.responseType = asBlob ? "blob" : "text";
     if (key) sent.setRequestHeader("Authorization", `Bearer ${key}`);
     if (onUpload) sent.upload.onprogress = (event) => onUpload(event.loaded / event.total);
     sent.onload = () => resolve(sent);
@@ -73,6 +85,6 @@ async function refusalOf(sent) {
   if (sent.getResponseHeader("Content-Type") !== "application/problem+json") {
     return new Refusal(`The server answered with status ${status}.`, status);
   }
-  const problem = response instanceof Blob ? JSON.parse(await response.text()) : response;
+  const problem = JSON.parse(response instanceof Blob ? await response.text() : response);
   return new Refusal(problem.detail, status);
 }

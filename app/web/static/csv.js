@@ -1,7 +1,7 @@
 // Tables for spreadsheets, with the columns of the command line's.
 
 import { save } from "./dom.js";
-import { boundsOf, placesOf } from "./geometry.js";
+import { boundsOf, placesOf, withItsGroup } from "./geometry.js";
 import { valueText } from "./words.js";
 
 // Also after a semicolon, tab or line break, where some spreadsheets start a new cell.
@@ -21,14 +21,14 @@ function cell(value) {
   return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-/** `columns` come first, and then whatever else the rows hold. */
-export function saveCsv(name, columns, rows) {
-  const all = new Set(columns);
+/** `columns` come first, and then whatever else the rows hold. `about` is said on every row. */
+export function saveCsv(name, columns, rows, about = {}) {
+  const all = new Set([...columns, ...Object.keys(about)]);
   for (const row of rows) for (const key in row) all.add(key);
   const names = [...all];
-  const lines = [names, ...rows.map((row) => names.map((key) => row[key]))];
+  const lines = [names, ...rows.map((row) => names.map((key) => about[key] ?? row[key]))];
   const text = lines.map((cells) => `${cells.map(cell).join(",")}\r\n`).join("");
-  save(new Blob([BYTE_ORDER_MARK, text]), `${name}.csv`);
+  save(new Blob([BYTE_ORDER_MARK, text]), `${name}${about.partial ? "-partial" : ""}.csv`);
 }
 
 export function metadataCells(metadata) {
@@ -40,8 +40,8 @@ export function metadataCells(metadata) {
 /** One row for each place that matched, and one for a query that has none. */
 export function matchRows({ name, status, answer, error }) {
   const start = { query: name, outcome: status };
-  if (!answer?.matches.length) return [{ ...start, note: error?.detail }];
-  return answer.matches.flatMap((match) =>
+  if (!answer?.matches.length) return [{ ...start, note: error?.detail ?? answer?.note }];
+  return answer.matches.flatMap(withItsGroup).flatMap((match) =>
     placesOf(match).map((place) => ({
       ...start,
       query_page: place.query_page,

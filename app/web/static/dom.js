@@ -27,6 +27,12 @@ export function button(label, onclick, attributes = {}) {
   return h("button", { type: "button", onclick, ...attributes }, label);
 }
 
+/** An action that does nothing while it is under way, so that a double click is one click. */
+export function once(action) {
+  let running = null;
+  return (event) => (running ??= Promise.resolve(action(event)).finally(() => (running = null)));
+}
+
 export function field(label, control, hint) {
   return h(
     "label",

@@ -1,37 +1,67 @@
 // Conditions on metadata, as the API's `filter`.
 
-import { get, route } from "./api.js";
+import { Refusal, get, parseJson, route } from "./api.js";
 import { button, h, select, show } from "./dom.js";
+import { valueText } from "./words.js";
 
-const TESTS = [
-  ["in", "is"],
-  ["ne", "is not"],
-  ["gte", "at least"],
-  ["lte", "at most"],
-];
-const IMAGES_SAMPLED_FOR_KEYS = 100;
+const TESTS = {
+  in: "is",
+  nin: "is not",
+  gte: "at least",
+  lte: "at most",
+  gt: "more than",
+  lt: "less than",
+};
+const LISTS = { eq: "in", ne: "nin" };
 
-/** Offers the keys that a collection uses to every input with `list="metadata-keys"`. */
+/** Offers a collection's keys to every input with `list="metadata-keys"`, and gives its record. */
 export async function suggestKeys(collection) {
-  const { items } = await get(route`collections/${collection}/images`, {
-    limit: IMAGES_SAMPLED_FOR_KEYS,
-  });
-  const keys = new Set(items.flatMap((image) => Object.keys(image.metadata)));
+  const record = await get(route`collections/${collection}`);
   show(
     document.getElementById("metadata-keys"),
-    [...keys].map((value) => h("option", { value })),
+    record.metadata_keys.map((value) => h("option", { value })),
+  );
+  return record;
+}
+
+/** Each is `[key, test, text]`. `filter` is an object or its JSON. */
+function conditionsOf(filter) {
+  const entries = Object.entries((typeof filter === "string" ? parse(filter) : filter) ?? {});
+  return entries.flatMap(([key, tests]) =>
+    Object.entries(tests?.constructor === Object ? tests : { eq: tests }).flatMap(
+      ([test, operand]) =>
+        [operand].flat().map((one) => [key, LISTS[test] ?? test, valueText(one)]),
+    ),
   );
 }
 
-/** As a metadata CSV reads it: a leading zero marks a code, not a quantity. */
-function typed(text) {
-  return /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(text) ? JSON.parse(text) : text;
+function parse(filter) {
+  try {
+    return parseJson(filter);
+  } catch {
+    throw new Refusal("The conditions in this address are damaged. Was it cut short?");
+  }
+}
+
+export function filterInWords(filter) {
+  const words = ([key, test, text]) => `${key} ${TESTS[test]} ${text}`;
+  const clauses = Map.groupBy(conditionsOf(filter), ([key, test]) => `${test} ${key}`).values();
+  return [...clauses]
+    .map((alike) => alike.map(words).join(alike[0][1] === "in" ? " or " : ", "))
+    .join(", ");
+}
+
+/** As a number if it is one, or "c. 1700" would be at least 1800, by its letters. */
+function bound(text) {
+  return /^-?\d{1,15}(\.\d+)?$/.test(text) ? Number(text) : text;
 }
 
 export class Filter {
   #conditions = new Set();
   #list = h("div", { class: "stack tight" });
-  #addButton = button("Add a condition on metadata", () => this.#add(), { class: "link" });
+  #addButton = button("Add a condition on metadata", () => this.#add()[0].focus(), {
+    class: "link",
+  });
   element = h("div", { class: "filter" }, this.#list, this.#addButton);
 
   /** JSON, or null. A `change` event bubbles from `element` when this may have changed. */
@@ -41,18 +71,31 @@ export class Filter {
       const [key, test, text] = inputs.map((input) => input.value.trim());
       if (!key || !text) continue;
       const tests = filter.get(key) ?? {};
-      // 1800 may be stored as a number or as text. A second "is" on one key means "or".
-      tests[test] = test === "in" ? [...(tests.in ?? []), text, typed(text)] : typed(text);
+      // A second "is" on one key means "or". Every other condition narrows.
+      if (test.endsWith("in")) tests[test] = [...(tests[test] ?? []), text];
+      else if (!(test in tests) || bound(text) > tests[test] === test.startsWith("g"))
+        tests[test] = bound(text);
       filter.set(key, tests);
     }
     return filter.size ? JSON.stringify(Object.fromEntries(filter)) : null;
   }
 
-  #add() {
+  set value(filter) {
+    this.#conditions.clear();
+    show(this.#list);
+    for (const condition of conditionsOf(filter || null)) this.#add(...condition);
+  }
+
+  #add(key = "", test = "in", text = "") {
     const inputs = [
-      h("input", { "aria-label": "Metadata key", placeholder: "key", list: "metadata-keys" }),
-      select(TESTS, "in", { "aria-label": "Test" }),
-      h("input", { "aria-label": "Value", placeholder: "value" }),
+      h("input", {
+        "aria-label": "Metadata key",
+        placeholder: "key",
+        list: "metadata-keys",
+        value: key,
+      }),
+      select(Object.entries(TESTS), test, { "aria-label": "Test" }),
+      h("input", { "aria-label": "Value", placeholder: "value", value: text }),
     ];
     const remove = () => {
       this.#conditions.delete(inputs);
@@ -67,6 +110,6 @@ export class Filter {
     const row = h("div", { class: "condition" }, inputs, removeButton);
     this.#conditions.add(inputs);
     this.#list.append(row);
-    inputs[0].focus();
+    return inputs;
   }
 }

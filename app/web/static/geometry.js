@@ -48,3 +48,12 @@ export function transformOf([[a, b, c], [d, e, f], [g, h, i]], seen) {
   const columns = [a, d, 0, g, b, e, 0, h, 0, 0, w, 0, c, f, 0, i];
   return new DOMMatrix(columns.map((value) => value / w));
 }
+
+/** With `group_by`, a match comes with its group's matches at other places of the query. */
+export function withItsGroup(match) {
+  return [match, ...(match.same_group ?? [])];
+}
+
+export function overlap([x, y, width, height], [left, top, otherWidth, otherHeight]) {
+  return x < left + otherWidth && left < x + width && y < top + otherHeight && top < y + height;
+}

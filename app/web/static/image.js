@@ -1,8 +1,9 @@
 // One stored image: its pages and facts, and what can be done with it.
 
-import { Refusal, request } from "./api.js";
+import { request } from "./api.js";
 import { ask, openDialog } from "./dialogs.js";
-import { button, field, h, link, save } from "./dom.js";
+import { button, h, link, save } from "./dom.js";
+import { editImage } from "./editing.js";
 import { growing, inSteps } from "./lists.js";
 import { plate, thumbnail } from "./plates.js";
 import { byteSize, counted, dateTime, number, valueText } from "./words.js";
@@ -26,7 +27,7 @@ export async function openImage(source, page = 1, onChange = null) {
     { class: "row" },
     h("a", { class: "button primary", href: searchLink(page), autofocus: true }, "Search with it"),
     button("Download", download),
-    onChange && button("Edit", () => edit(source, image, finish), { class: "needs-write" }),
+    onChange && button("Edit", () => editImage(source, image, finish), { class: "needs-write" }),
     onChange && button("Delete", () => remove(source, finish), { class: "danger needs-write" }),
   );
   const picture =
@@ -73,46 +74,6 @@ function facts(image) {
       entries.map(([key, value]) => [h("dt", {}, key), h("dd", {}, valueText(value))]),
     );
   return [list(pairs), list(Object.entries(image.metadata))];
-}
-
-function isObject(value) {
-  return value?.constructor === Object;
-}
-
-/** The JSON Merge Patch that turns one object into the other. */
-function patchBetween(before, after) {
-  const removed = Object.keys(before).map((key) => [key, null]);
-  const changed = Object.entries(after).map(([key, value]) => [
-    key,
-    isObject(value) && isObject(before[key]) ? patchBetween(before[key], value) : value,
-  ]);
-  const patch = new Map([...removed, ...changed]);
-  // What was not touched is not sent: JavaScript would have rounded a long integer.
-  const isTouched = ([key]) => JSON.stringify(before[key]) !== JSON.stringify(after[key]);
-  return Object.fromEntries([...patch].filter(isTouched));
-}
-
-function edit(source, image, finish) {
-  const name = h("input", { value: image.name, autofocus: true });
-  const metadata = h(
-    "textarea",
-    { rows: 8, spellcheck: "false" },
-    JSON.stringify(image.metadata, null, 2),
-  );
-  const content = [
-    field("Name", name),
-    field("Metadata", metadata, 'JSON, such as {"brand": "Acme", "year": 1952}'),
-  ];
-  ask("Edit", content, "Save", async () => {
-    const wanted = JSON.parse(metadata.value.trim() || "{}");
-    if (!isObject(wanted)) throw new Refusal("Metadata must be a JSON object.");
-    const patch = JSON.stringify({
-      name: name.value,
-      metadata: patchBetween(image.metadata, wanted),
-    });
-    const body = new Blob([patch], { type: "application/merge-patch+json" });
-    finish(await request("PATCH", source.route, { body }));
-  });
 }
 
 function remove(source, finish) {

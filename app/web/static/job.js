@@ -1,9 +1,12 @@
 // One job as it runs, and its results. A batch that took several requests is shown as one.
 
+import { canStartAgain, startAgain } from "./again.js";
 import { get, route } from "./api.js";
-import { button, h, heading, link, show } from "./dom.js";
+import { undoImport } from "./deleting.js";
+import { button, h, heading, link, once, show } from "./dom.js";
 import { duplicateGroups } from "./duplicates.js";
-import { KINDS, cancel, isActive, keepPolling, stateBadge } from "./jobs.js";
+import { filesInWords, optionsCell, optionsInWords } from "./given.js";
+import { KINDS, cancel, isActive, keepPolling, mayCancel, stateBadge } from "./jobs.js";
 import { deletionTable, importTable, screeningTable } from "./results.js";
 import { counted, dateTime, joined, number } from "./words.js";
 
@@ -12,6 +15,7 @@ const RESULTS_A_READ = 250;
 const STATES_WORST_FIRST = ["running", "queued", "failed", "cancelled", "done"];
 const REPORTS = {
   import: importTable,
+  catalogue: importTable,
   searches: screeningTable,
   duplicates: duplicateGroups,
   deletion: deletionTable,
@@ -41,7 +45,9 @@ function resultReader(id, signal, take) {
 export async function jobView(ids, parameters, signal) {
   const readJobs = () => Promise.all(ids.map((id) => get(route`jobs/${id}`, {}, signal)));
   let jobs = await readJobs();
-  const [{ kind, collection, created_at }] = jobs;
+  const [{ kind, collection, created_at, given }] = jobs;
+  const options = given?.parameters ?? {};
+  const isWhole = () => jobs.every((job) => job.state === "done");
   const report = REPORTS[kind]?.(jobs[0], parameters);
   const readers = ids.map((id) => resultReader(id, signal, (results) => report?.add(results)));
 
@@ -50,10 +56,19 @@ export async function jobView(ids, parameters, signal) {
   const bar = h("progress", { "aria-label": "Progress" });
   const remarks = h("div", { class: "stack tight" });
   const trouble = h("p", { class: "fault", role: "status" });
-  const stop = button("Cancel", () => Promise.all(jobs.filter(isActive).map(cancel)), {
-    class: "needs-write",
-  });
-  const download = button("Download CSV", () => report.download(), {
+  const stop = button("Cancel", () => Promise.all(jobs.filter(isActive).map(cancel)));
+  const again = button(
+    "Start again",
+    once(() => startAgain(jobs[0])),
+    { hidden: true },
+  );
+  const undo = button(
+    "Undo",
+    once(() => undoImport(jobs[0])),
+    { class: "danger needs-write", hidden: true },
+  );
+  const about = () => ({ options: optionsCell(collection, options), partial: !isWhole() });
+  const download = button("Download CSV", () => report.download(about()), {
     class: kind !== "import" && "primary",
     hidden: true,
   });
@@ -66,11 +81,16 @@ export async function jobView(ids, parameters, signal) {
     show(state, stateBadge(overall), h("span", { class: "muted" }, count));
     if (announcement.textContent !== overall) show(announcement, overall);
     bar.value = sum((job) => job.progress) / jobs.length;
-    bar.hidden = stop.hidden = !jobs.some(isActive);
-    show(
-      remarks,
-      remarksOn(jobs, sum).map((text) => h("p", { class: "remark" }, text)),
-    );
+    bar.hidden = !jobs.some(isActive);
+    stop.hidden = !jobs.some(mayCancel);
+    again.hidden = jobs.some(isActive) || !canStartAgain(jobs[0]);
+    undo.hidden = jobs.some(isActive) || !sum((job) => job.result?.added);
+    const texts = remarksOn(jobs, sum);
+    if (remarks.textContent !== texts.join(""))
+      show(
+        remarks,
+        texts.map((text) => h("p", { class: "remark" }, text)),
+      );
   }
 
   async function poll() {
@@ -80,7 +100,7 @@ export async function jobView(ids, parameters, signal) {
       await readers[index](job.result_count);
       if (isActive(job)) return true; // later jobs wait, to keep the files' order
     }
-    report?.end(jobs.every((job) => job.state === "done"));
+    report?.end(isWhole());
     download.hidden = !report;
     return false;
   }
@@ -99,6 +119,8 @@ export async function jobView(ids, parameters, signal) {
     KINDS[kind] ?? kind,
     joined(collection, dateTime(created_at)),
     stop,
+    undo,
+    again,
     where,
     search,
     download,
@@ -107,6 +129,7 @@ export async function jobView(ids, parameters, signal) {
     "div",
     { class: "view stack" },
     title,
+    h("small", { class: "given" }, joined(filesInWords(jobs), optionsInWords(options))),
     state,
     announcement,
     bar,
@@ -116,17 +139,29 @@ export async function jobView(ids, parameters, signal) {
   );
 }
 
+/** With several requests, a row that one of them lacks a file for may belong to another. */
+function rowsWithoutFile(jobs) {
+  if (!jobs.every((job) => job.result?.csv_rows_without_file)) return null;
+  const [first, ...others] = jobs.map((job) => new Set(job.result.csv_names_without_file));
+  const names = [...first].filter((name) => others.every((list) => list.has(name)));
+  const least = Math.min(...jobs.map((job) => job.result.csv_rows_without_file));
+  const count = first.size < least ? least : names.length;
+  const listed = names.join(", ") + (count > names.length ? ", …" : "");
+  return count > 0 && `${counted(count, "row")} of the catalogue went to no file: ${listed}`;
+}
+
 function remarksOn(jobs, sum) {
   const rowless = sum((job) => job.result?.files_without_csv_row);
-  // With several requests, a row that one of them lacks a file for may belong to another.
-  const { csv_rows_without_file: fileless, csv_names_without_file: names } =
-    (jobs.length === 1 && jobs[0].result) || {};
+  const kept = sum((job) => job.result?.kept_corrections);
+  const unsearched = sum((job) => job.result?.filtered_out);
   return [
-    ...jobs.map((job) => job.error?.detail),
+    ...jobs.map((job) => job.error?.detail ?? (isActive(job) && job.held_up)),
     jobs.some((job) => job.state === "cancelled") &&
       "It was cancelled, so this is not all. What it had done stays done.",
-    rowless && `${counted(rowless, "file")} had no row in the CSV.`,
-    fileless &&
-      `${counted(fileless, "row")} of the CSV had no file: ${names.join(", ")}${fileless > names.length ? ", …" : ""}`,
+    unsearched &&
+      `Nothing was searched for ${counted(unsearched, "query", "queries")}: no image passes the conditions.`,
+    rowless && `${counted(rowless, "file")} got no row of a catalogue. “With a note” lists them.`,
+    kept && `${counted(kept, "image")} kept corrected values. “With a note” lists them.`,
+    rowsWithoutFile(jobs),
   ].filter(Boolean);
 }

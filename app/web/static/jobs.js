@@ -2,14 +2,19 @@
 
 import { get, request, route } from "./api.js";
 import { badge, button, callout, h, heading, link, pause, show, table, tableRow } from "./dom.js";
+import { filesInWords, optionsInWords } from "./given.js";
+import { may } from "./key.js";
 import { byCursor, growing } from "./lists.js";
 import { counted, dateTime, joined, number } from "./words.js";
 
 const POLL_MS = 1000;
+const WAIT_MS = 200;
 const JOBS_A_STEP = 50;
+const ADMIN_KINDS = ["rebuild", "snapshot", "reextraction"];
 
 export const KINDS = {
   import: "Import",
+  catalogue: "Catalogue",
   searches: "Screening",
   duplicates: "Duplicates",
   deletion: "Deletion",
@@ -37,6 +42,7 @@ export const STATUSES = {
   replaced: ["Replaced", "good"],
   updated: ["Updated", "good"],
   unchanged: ["Unchanged"],
+  catalogue: ["Catalogue", "good"],
   deleted: ["Deleted"],
   not_found: ["Not found", "warn"],
   skipped: ["Skipped"],
@@ -49,6 +55,20 @@ export function isActive(job) {
 
 export function stateBadge(state) {
   return badge(...STATES[state]);
+}
+
+export function mayCancel(job) {
+  return (
+    isActive(job) && (ADMIN_KINDS.includes(job.kind) ? may("admin") : may("write") || job.is_own)
+  );
+}
+
+export async function ended(job) {
+  while (isActive(job)) {
+    await pause(WAIT_MS);
+    job = await get(route`jobs/${job.id}`);
+  }
+  return job;
 }
 
 export function cancel(job) {
@@ -83,9 +103,13 @@ function summary({ result, error }) {
 function jobRow(first) {
   const [state, words] = [h("span"), h("span")];
   const bar = h("progress", { "aria-label": "Progress" });
-  const stop = button("Cancel", async () => update(await cancel(first)), { class: "needs-write" });
+  const stop = button("Cancel", async () => update(await cancel(first)));
+  const given = joined(filesInWords([first]), optionsInWords(first.given?.parameters ?? {}));
   const element = tableRow(
-    h("a", { href: link(["jobs", first.id]) }, KINDS[first.kind] ?? first.kind),
+    [
+      h("a", { href: link(["jobs", first.id]) }, KINDS[first.kind] ?? first.kind),
+      h("small", { class: "notes", title: given }, given),
+    ],
     first.collection,
     [state, bar],
     words,
@@ -96,10 +120,10 @@ function jobRow(first) {
   function update(job) {
     row.job = job;
     show(state, stateBadge(job.state));
-    show(words, summary(job));
+    show(words, (isActive(job) && job.held_up) || summary(job));
     bar.value = job.progress;
     bar.hidden = job.state !== "running";
-    stop.hidden = !isActive(job);
+    stop.hidden = !mayCancel(job);
   }
   update(first);
   return row;

@@ -13,32 +13,29 @@ let visit = null;
 
 function viewOf(section, parts, parameters, signal) {
   if (section === "collections")
-    return parts.length ? collectionView(parts[0], signal) : collectionsView();
+    return parts.length ? collectionView(parts[0], signal) : collectionsView(signal);
   if (section === "jobs")
     return parts.length ? jobView(parts, parameters, signal) : jobsView(signal);
-  return section === "screen" ? screenView(parameters) : searchView(parameters);
+  return section === "screen" ? screenView(parameters) : searchView(parameters, signal);
 }
 
 async function navigate() {
   const isFirst = visit === null;
   visit?.abort();
   const { signal } = (visit = new AbortController());
-  const [path, query] = location.hash.slice(2).split("?");
+  const [path, query] = location.hash.slice(2).split(/\?(.*)/);
   const [section, ...parts] = (path || "search").split("/");
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   for (const tab of document.querySelectorAll("nav a"))
-    tab.ariaCurrent = tab.hash === `#/${section}` ? "page" : null;
+    tab.ariaCurrent = tab.hash.split("?")[0] === `#/${section}` ? "page" : null;
 
   let view;
+  main.inert = true; // the view that is being left starts nothing more
   try {
     const parameters = Object.fromEntries(new URLSearchParams(query));
     const names = parts.filter(Boolean).map(decodeURIComponent);
-    const [built, { role }] = await Promise.all([
-      viewOf(section, names, parameters, signal),
-      get(route`key`),
-    ]);
-    document.body.dataset.role = role; // hides what the server would refuse
-    view = built;
+    document.body.dataset.role = (await get(route`key`, {}, signal)).role; // hides what the server would refuse
+    view = await viewOf(section, names, parameters, signal);
   } catch (error) {
     const why = callout(
       "bad",
@@ -49,7 +46,7 @@ async function navigate() {
     view = h("div", { class: "view narrow" }, why);
   }
   if (signal.aborted) return;
-  show(main, view);
+  show(main, view).inert = false;
   document.title = `${main.querySelector("h1, h2").textContent} · Shapeseek`;
   scrollTo(0, 0);
   if (!isFirst) main.focus({ preventScroll: true });
@@ -60,6 +57,24 @@ addEventListener("hashchange", navigate);
 addEventListener(
   "click",
   ({ target }) => target.closest("dialog a")?.href === location.href && navigate(),
+);
+
+// Once the first click has led to a job, the second must not land on whatever is there now.
+let addressAtFirstClick;
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail === 1) addressAtFirstClick = location.hash;
+    if (
+      event.detail < 2 ||
+      location.hash === addressAtFirstClick ||
+      !location.hash.startsWith("#/jobs/")
+    )
+      return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
 );
 
 addEventListener("unhandledrejection", (event) => {

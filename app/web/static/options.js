@@ -1,17 +1,18 @@
 // What a search and a screening both let the user choose.
 
 import { Refusal } from "./api.js";
-import { callout, checkbox, field, h, select, show } from "./dom.js";
+import { callout, checkbox, field, h, show } from "./dom.js";
 import { Filter, suggestKeys } from "./filter.js";
+import { oneIn, optionsInWords } from "./given.js";
+import { may } from "./key.js";
 import { counted, number } from "./words.js";
 
 const LAST_COLLECTION = "shapeseek.collection";
-const EPSILONS = [0.1, 0.01, 0.001, 0.0001].map((value) => [
-  value,
-  `1 in ${number(1 / value)} searches`,
-]);
+const EPSILONS = [0.1, 0.01, 0.001, 0.0001];
 export const MAX_LIMIT = 1000;
-const LIMITS = [20, 100, MAX_LIMIT].map((value) => [value, number(value)]);
+const LIMITS = [20, 100, MAX_LIMIT];
+// Each match takes time to verify, so more are found only if asked for.
+const DEFAULTS = { epsilon: 0.01, limit: 20, mirror: true };
 
 export function rememberCollection(name) {
   localStorage.setItem(LAST_COLLECTION, name);
@@ -20,16 +21,28 @@ export function rememberCollection(name) {
 export function noCollections() {
   const start = h("a", { class: "button primary", href: "#/collections" }, "Make a collection");
   const why = h("p", {}, "A search looks through a collection of your marks, scans or photos.");
-  return callout("", "There is nothing to search yet", why, start);
+  return callout("", "There is nothing to search yet", why, may("write") && start);
 }
 
+/** A value that came from an address or a job is offered too, and not replaced in silence. */
+function offerNumbers(control, usual, chosen, label) {
+  const values = [...new Set([...usual, chosen])];
+  show(
+    control,
+    values.map((value) => h("option", { value, selected: value === chosen }, label(value))),
+  );
+}
+
+/** A `change` event bubbles from `element` when `parameters` or the collection may have changed. */
 export class Options {
-  collection = h("select", { required: true, onchange: () => this.#chosen() });
+  collection = h("select", { required: true, onchange: (event) => this.#switched(event) });
   groupBy = h("input", { list: "metadata-keys", placeholder: "metadata key (optional)" });
-  epsilon = select(EPSILONS, 0.01);
-  limit = select(LIMITS, 20); // each match takes time to verify, so more are found only if asked for
+  epsilon = h("select");
+  limit = h("select");
   #mirror = checkbox("Also find mirror images", true);
   #filter = new Filter();
+  #unusual = h("span", { class: "unusual" });
+  #usualGrouping = null;
 
   constructor() {
     const more = h(
@@ -42,32 +55,45 @@ export class Options {
         field("Most matches", this.limit),
       ),
       this.#mirror.element,
-      this.#filter.element,
     );
     this.element = h(
       "div",
-      { class: "stack tight" },
+      { class: "stack tight", onchange: () => this.#showUnusual() },
       h(
         "div",
         { class: "pair" },
         field("Collection", this.collection),
         field("One match for each", this.groupBy),
       ),
-      h("details", {}, h("summary", {}, "More options"), more),
+      this.#filter.element, // never folded away: a forgotten condition would hide matches
+      h("details", {}, h("summary", {}, "More options", this.#unusual), more),
     );
   }
 
   get parameters() {
     return {
-      epsilon: this.epsilon.value,
-      limit: this.limit.value,
-      group_by: this.groupBy.value.trim(),
-      mirror: this.#mirror.input.checked,
       filter: this.#filter.value,
+      group_by: this.groupBy.value.trim(),
+      epsilon: Number(this.epsilon.value),
+      limit: Number(this.limit.value),
+      mirror: this.#mirror.input.checked,
     };
   }
 
-  offer(collections, wanted) {
+  /** What `offer` needs to bring all of this back. */
+  get address() {
+    const { filter, group_by } = this.parameters;
+    const grouped = !group_by && this.#usualGrouping ? false : null;
+    return { collection: this.collection.value, filter, group_by, grouped, ...this.#changed };
+  }
+
+  get #changed() {
+    const isChanged = ([name, value]) => name in DEFAULTS && value !== DEFAULTS[name];
+    return Object.fromEntries(Object.entries(this.parameters).filter(isChanged));
+  }
+
+  /** Whatever the address leaves out returns to its default. */
+  async offer(collections, { collection: wanted, filter, group_by, grouped, ...rest }) {
     if (wanted && !collections.some(({ name }) => name === wanted)) {
       throw new Refusal(`There is no collection ${wanted}.`);
     }
@@ -78,12 +104,39 @@ export class Options {
         { value: name, selected: name === chosen },
         `${name} (${counted(image_count, "image")})`,
       );
+    const { epsilon, limit, mirror } = { ...DEFAULTS, ...rest };
     show(this.collection, collections.map(option));
-    if (collections.length) this.#chosen();
+    offerNumbers(this.epsilon, EPSILONS, Number(epsilon), oneIn);
+    offerNumbers(this.limit, LIMITS, Number(limit), number);
+    this.#mirror.input.checked = String(mirror) !== "false";
+    this.#filter.value = filter;
+    this.groupBy.value = group_by ?? "";
+    this.#showUnusual();
+    if (collections.length) await this.#chosen(String(grouped) !== "false");
   }
 
-  #chosen() {
-    rememberCollection(this.collection.value);
-    suggestKeys(this.collection.value);
+  async #chosen(groupsAsUsual) {
+    const name = this.collection.value;
+    rememberCollection(name);
+    const { folder_key } = await suggestKeys(name);
+    if (name !== this.collection.value) return;
+    this.#usualGrouping = folder_key;
+    if (groupsAsUsual) this.groupBy.value ||= folder_key ?? "";
+  }
+
+  /** Keys and conditions belong to one collection. */
+  async #switched(event) {
+    event.stopPropagation();
+    this.#filter.value = null;
+    this.groupBy.value = "";
+    try {
+      await this.#chosen(true);
+    } finally {
+      this.element.dispatchEvent(new Event("change", { bubbles: true }));
+    }
+  }
+
+  #showUnusual() {
+    show(this.#unusual, optionsInWords(this.#changed));
   }
 }

@@ -1,9 +1,9 @@
-// The results of a job as a table. A report is `{element, add(results), end(isWhole), download()}`.
+// The results of a job as a table. A report is `{element, add(results), end(isWhole), download(about)}`.
 
 import { openComparison } from "./comparison.js";
 import { MATCH_COLUMNS, matchRows, saveCsv } from "./csv.js";
 import { badge, button, h, show, table, tableRow } from "./dom.js";
-import { boundsOf, placesOf } from "./geometry.js";
+import { boundsOf, placesOf, withItsGroup } from "./geometry.js";
 import { STATUSES } from "./jobs.js";
 import { growing, inSteps } from "./lists.js";
 import { thumbnail } from "./plates.js";
@@ -22,6 +22,7 @@ import {
 } from "./words.js";
 
 const ROWS_A_STEP = 100;
+const OTHER_CHIPS = { all: "All", noted: "With a note" };
 
 /** `rowsOf` gives a result's rows, each with its `status`. Buttons narrow it to one status. */
 function statusTable(columns, rowsOf, render, download) {
@@ -42,7 +43,7 @@ function statusTable(columns, rowsOf, render, download) {
   }
 
   function isWanted(row) {
-    return wanted === "all" || row.status === wanted;
+    return wanted === "all" || row.status === wanted || (wanted === "noted" && row.isNoted);
   }
 
   function tally(status) {
@@ -55,7 +56,7 @@ function statusTable(columns, rowsOf, render, download) {
 
   function showChips() {
     for (const [status, { count, element }] of chips) {
-      element.textContent = `${STATUSES[status]?.[0] ?? "All"} ${number(count)}`;
+      element.textContent = `${STATUSES[status]?.[0] ?? OTHER_CHIPS[status]} ${number(count)}`;
       element.setAttribute("aria-pressed", status === wanted);
     }
   }
@@ -66,6 +67,7 @@ function statusTable(columns, rowsOf, render, download) {
       results.push(result);
       tally("all");
       tally(result.status);
+      if (result.note) tally("noted");
       for (const row of rowsOf(result)) {
         rows.push(row);
         if (isWanted(row)) shown.push(row);
@@ -80,7 +82,7 @@ function statusTable(columns, rowsOf, render, download) {
 
   const element = h("div", { class: "stack", hidden: true }, choice, content);
   choose("all");
-  return { element, add, end() {}, download: () => download(results) };
+  return { element, add, end() {}, download: (about) => download(results, about) };
 }
 
 function statusBadge(status) {
@@ -88,18 +90,17 @@ function statusBadge(status) {
 }
 
 export function importTable({ collection }) {
-  const noteOf = ({ image, error }) => error?.detail ?? image?.warning;
+  const noteOf = ({ image, error, note }) =>
+    [error?.detail, note, image?.warning].filter(Boolean).join(" ");
   const render = (result) => {
     const { name, status, image } = result;
     const contents =
       image &&
       joined(image.pages > 1 && counted(image.pages, "page"), counted(image.shape_count, "shape"));
-    return tableRow(
-      name,
-      statusBadge(status),
-      contents,
-      noteOf(result) ?? metadataText(image.metadata),
-    );
+    return tableRow(name, statusBadge(status), contents, [
+      noteOf(result),
+      image && h("small", {}, metadataText(image.metadata)),
+    ]);
   };
   const cells = (result) => {
     const { id, pages, shape_count } = result.image ?? {};
@@ -112,11 +113,11 @@ export function importTable({ collection }) {
       note: noteOf(result),
     };
   };
-  const download = (results) =>
-    saveCsv(`${collection}-import`, ["name", "status"], results.map(cells));
+  const download = (results, about) =>
+    saveCsv(`${collection}-import`, ["name", "status"], results.map(cells), about);
   return statusTable(
     ["File", "Result", "Contents", "Note"],
-    (result) => [result],
+    (result) => [{ ...result, isNoted: Boolean(result.note) }],
     render,
     download,
   );
@@ -124,22 +125,32 @@ export function importTable({ collection }) {
 
 export function deletionTable({ collection }) {
   const render = ({ id, status }) => tableRow(id, statusBadge(status));
-  const download = (results) => saveCsv(`${collection}-deletion`, ["id", "status"], results);
+  const download = (results, about) =>
+    saveCsv(`${collection}-deletion`, ["id", "status"], results, about);
   return statusTable(["Id", "Result"], (result) => [result], render, download);
 }
 
-export function screeningTable(job, { by }) {
+export function screeningTable(job) {
   const { collection } = job;
+  const by = job.given?.parameters.group_by;
+  const namesakes = new Map();
   const stored = storedSources(collection);
   const pairs = [];
 
   function rowsOf(result) {
-    const { name, status, answer, error } = result;
+    // Cameras give many photos one name. The table and the CSV number all but the first.
+    namesakes.set(result.name, (namesakes.get(result.name) ?? 0) + 1);
+    const turn = namesakes.get(result.name);
+    const name = (result.label = turn > 1 ? `${result.name} (${turn})` : result.name);
+    const { status, answer, error } = result;
     if (answer) delete answer.similar; // most of its weight, and never shown
-    if (!answer?.matches.length) return [{ name, status, note: error?.detail }];
+    if (!answer?.matches.length) return [{ name, status, note: error?.detail ?? answer?.note }];
     const query = queryOf(job, result);
     return answer.matches.map((match) => {
-      const index = pairs.push({ query, stored: stored(match.image), match }) - 1;
+      const index = pairs.length;
+      pairs.push(
+        ...withItsGroup(match).map((each) => ({ query, stored: stored(each.image), match: each })),
+      );
       return { name, status, match, index, note: answer.truncated && "more may match" };
     });
   }
@@ -174,14 +185,19 @@ export function screeningTable(job, { by }) {
     "Where in the query",
     h("span", { class: "unseen" }, "Compare"),
   ];
-  const download = (results) =>
-    saveCsv(`${collection}-screening`, MATCH_COLUMNS, results.flatMap(matchRows));
+  const download = (results, about) =>
+    saveCsv(
+      `${collection}-screening`,
+      MATCH_COLUMNS,
+      results.flatMap((result) => matchRows({ ...result, name: result.label })),
+      about,
+    );
   return statusTable(columns, rowsOf, render, download);
 }
 
 function whereInQuery(match) {
   const [x, y, width, height] = boundsOf(match.query_outline).map(Math.round);
-  const places = placesOf(match).length;
+  const places = withItsGroup(match).flatMap(placesOf).length;
   const page = match.query_page > 1 && `page ${match.query_page}`;
   return joined(page, `${width} × ${height} at ${x}, ${y}`, places > 1 && `${places} places`);
 }

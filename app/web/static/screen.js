@@ -6,21 +6,23 @@ import { field, h, heading, link, select, show } from "./dom.js";
 import { Chooser, takesDrops } from "./files.js";
 import { Options, noCollections } from "./options.js";
 import { FileSource, StoredSource } from "./sources.js";
-import { sendFiles } from "./uploads.js";
+import { ZipEncoding, filesSentWith, sendFiles } from "./uploads.js";
 import { counted, number } from "./words.js";
 
-const queriesOfJobs = new Map();
+const filesByNameOfJobs = new Map();
 let handedOver = [];
 
-export function screenFiles(files) {
+export function screenFiles(files, parameters) {
   handedOver = files;
-  location.hash = link(["screen"]);
+  location.hash = link(["screen"], parameters);
 }
 
 /** The query behind a result. Files are not stored, so only the tab that sent them has them. */
 export function queryOf(job, result) {
   if (job.source) return new StoredSource(job.source, { id: result.image_id, name: result.name });
-  const file = queriesOfJobs.get(job.id)?.get(result.name);
+  if (!filesByNameOfJobs.has(job.id))
+    filesByNameOfJobs.set(job.id, filesByName(filesSentWith(job.id)));
+  const file = filesByNameOfJobs.get(job.id).get(result.name);
   return file ? new FileSource(file, result.name) : null;
 }
 
@@ -30,12 +32,13 @@ function filesByName(files) {
   return byName;
 }
 
-export async function screenView({ collection }) {
+export async function screenView(address) {
   const collections = await listCollections();
   const title = heading("Screen a folder", "Search with every picture in it, and get one table.");
   if (!collections.length) return h("div", { class: "view narrow stack" }, title, noCollections());
 
   const options = new Options();
+  const zipEncoding = new ZipEncoding(address.zip_encoding);
   const chooser = new Chooser(update);
   const stored = collections.map(({ name }) => [name, `The images of ${name}`]);
   const source = select([["", "Files on this device"], ...stored], "");
@@ -46,6 +49,7 @@ export async function screenView({ collection }) {
       collections.find(({ name }) => name === source.value)?.image_count ?? chooser.files.length;
     const expected = count * options.epsilon.value;
     const mistakes = `about ${counted(Math.round(expected), "false match", "false matches")}`;
+    zipEncoding.offerFor(source.value ? [] : chooser.files);
     chooser.element.hidden = Boolean(source.value);
     show(
       forecast,
@@ -59,16 +63,18 @@ export async function screenView({ collection }) {
     const parameters = { ...options.parameters, source: source.value };
     const ids = source.value
       ? [(await request("POST", path, { parameters })).id]
-      : await sendFiles(path, chooser.files, parameters);
-    queriesOfJobs.set(ids[0], filesByName(chooser.files));
-    location.hash = link(["jobs", ...ids], { by: parameters.group_by });
+      : await sendFiles(path, chooser.files, () => ({
+          ...parameters,
+          zip_encoding: zipEncoding.value,
+        }));
+    location.hash = link(["jobs", ...ids]);
   }
 
-  options.offer(collections, collection);
+  await options.offer(collections, address);
   chooser.add(handedOver);
   handedOver = [];
   const content = form(
-    [field("Search with", source), chooser.element, options.element, forecast],
+    [field("Search with", source), chooser.element, zipEncoding.element, options.element, forecast],
     "Start screening",
     start,
   );

@@ -1,8 +1,8 @@
-// The search view. It is built once, so the query is still there after a look at another view.
+// The search view. Its address holds the whole search, and alone decides what is shown.
 
 import { answerView } from "./answer.js";
 import { fileForm, listCollections, request, route } from "./api.js";
-import { callout, h, link, show } from "./dom.js";
+import { button, callout, h, link, show } from "./dom.js";
 import { picker, takesDrops } from "./files.js";
 import { MAX_LIMIT, Options, noCollections } from "./options.js";
 import { screenFiles } from "./screen.js";
@@ -10,6 +10,9 @@ import { FileSource, StoredSource } from "./sources.js";
 import { Stage } from "./stage.js";
 import { groupName } from "./words.js";
 
+const FILES_KEPT = 20;
+const tab = document.querySelector('nav a[href="#/search"]');
+const files = new Map(); // the latest queries, by the token that stands for each in an address
 const options = new Options();
 const stage = new Stage(search);
 const title = h("h1", { class: "name" }, "Search");
@@ -38,24 +41,40 @@ const query = h(
 const view = takesDrops(h("div", { class: "view search" }, query, results, announcement), useFiles);
 let running = new AbortController();
 let isOpening = false;
+let isNewQuery = false;
 
 options.element.addEventListener("change", search);
-document.addEventListener("paste", ({ target, clipboardData: { files, types } }) => {
+document.addEventListener("paste", ({ target, clipboardData }) => {
   // A cell copied from a spreadsheet comes as text and as a picture.
-  if (target.matches?.("input") && types.includes("text/plain")) return;
-  if (view.isConnected && files.length)
-    useFiles([...files].map((file) => ({ file, name: file.name })));
+  if (target.matches?.("input") && clipboardData.types.includes("text/plain")) return;
+  const pasted = [...clipboardData.files].map((file) => ({ file, name: file.name }));
+  if (view.isConnected && pasted.length) useFiles(pasted);
 });
 
-export async function searchView(parameters) {
-  const { collection, from = collection, image, page = 1, region } = parameters;
-  options.offer(await listCollections(), collection);
-  if (image) {
-    const source = new StoredSource(from, { id: image });
-    source.name = (await source.record()).name;
-    await open(source, Number(page) || 1, region?.split(",").map(Number));
-  } else if (stage.source) search();
-  else show(results, options.collection.value ? introduction() : noCollections());
+export async function searchView(address, signal) {
+  const { collection, from = collection, image, file, page = 1, region } = address;
+  const collections = await listCollections();
+  signal.throwIfAborted();
+  running.abort();
+  clear();
+  await options.offer(collections, address);
+  const source = image ? new StoredSource(from, { id: image }) : files.get(file);
+  if (image) source.name = (await source.record()).name;
+  signal.throwIfAborted();
+  if (source) await open(source, Number(page) || 1, region?.split(",").map(Number), page === "all");
+  else {
+    const gone =
+      file &&
+      h(
+        "p",
+        { class: "remark" },
+        "Queries are not stored. Choose the file again: the options are as they were.",
+      );
+    show(results, gone, collections.length ? introduction() : noCollections()).removeAttribute(
+      "aria-busy",
+    );
+    keepAddress();
+  }
   return view;
 }
 
@@ -80,8 +99,14 @@ function introduction() {
   );
 }
 
-function useFiles(files) {
-  return files.length > 1 ? screenFiles(files) : open(new FileSource(files[0].file));
+function useFiles(chosen) {
+  if (chosen.length > 1) return screenFiles(chosen, options.address);
+  const source = new FileSource(chosen[0].file);
+  source.token = Math.random().toString(36).slice(2, 10);
+  files.set(source.token, source);
+  if (files.size > FILES_KEPT) files.delete(files.keys().next().value);
+  if (stage.source) history.pushState(null, "", location.hash); // Back leads to the former query
+  return open(source);
 }
 
 function startOver() {
@@ -91,20 +116,28 @@ function startOver() {
   return running.signal;
 }
 
-async function open(source, page = 1, region = null) {
+async function open(source, page = 1, region = null, allPages = false) {
   const signal = startOver();
-  isOpening = true;
+  isOpening = isNewQuery = true;
   try {
     const sizes = await source.sizes().finally(() => (isOpening &&= signal.aborted));
     signal.throwIfAborted();
     present(source);
-    stage.open(source, sizes, page, region);
+    stage.open(source, sizes, page, region, allPages);
   } catch (error) {
     if (signal.aborted) return;
-    present(null);
-    stage.close();
-    conclude(callout("bad", `${source.name} cannot be used`, h("p", {}, error.message)));
+    clear();
+    keepAddress();
+    const mayPass = !error.status || error.status >= 500;
+    const again = mayPass && button("Try again", () => open(source, page, region, allPages));
+    conclude(callout("bad", `${source.name} cannot be used`, h("p", {}, error.message), again));
   }
+}
+
+function clear() {
+  isOpening = false;
+  present(null);
+  stage.close();
 }
 
 function present(source) {
@@ -116,18 +149,25 @@ function present(source) {
 function conclude(content) {
   show(results, content).removeAttribute("aria-busy");
   show(announcement, results.querySelector("h2").textContent);
+  // In one column the answer lies below the query. A box that is being placed stays in sight.
+  if (view.isConnected && results.offsetTop > query.offsetTop + query.offsetHeight / 2)
+    (isNewQuery ? results : results.querySelector("h2")).scrollIntoView({
+      block: isNewQuery ? "start" : "nearest",
+    });
+  isNewQuery = false;
 }
 
 async function search() {
   const { source, page } = stage;
   const collection = options.collection.value;
-  if (!source || isOpening) return;
+  if (isOpening) return;
+  keepAddress();
+  if (!source) return;
   if (!collection) return conclude(noCollections());
   const signal = startOver();
   const { region } = stage;
   const parameters = { ...options.parameters, page: stage.searchesAllPages ? null : page, region };
   stage.mark([]);
-  keepAddress(collection, source, page, region);
 
   async function send(more) {
     const isOwn = source.collection === collection;
@@ -148,24 +188,31 @@ async function search() {
     conclude(
       answerView(answer, { collection, source, page, parameters, loadCurves, widen, highlight }),
     );
-    stage.mark(
-      answer.matches,
-      (match, rank) => `${rank + 1} ${groupName(match.image, parameters.group_by)}`,
-    );
+    stage.mark(answer.matches, (match) => groupName(match.image, parameters.group_by));
   } catch (error) {
-    if (!signal.aborted) conclude(callout("bad", "The search failed", h("p", {}, error.message)));
+    if (signal.aborted) return;
+    conclude(
+      callout("bad", "The search failed", h("p", {}, error.message), button("Try again", search)),
+    );
   }
 }
 
 function searchForAll() {
   options.limit.value = MAX_LIMIT;
-  search();
+  options.limit.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-/** A search with a stored image can be bookmarked and passed on. */
-function keepAddress(collection, source, page, region) {
-  if (!view.isConnected) return;
-  const from = source.collection === collection ? null : source.collection;
-  const stored = source.id ? { from, image: source.id, page, region } : {};
-  history.replaceState(null, "", link(["search"], { collection, ...stored }));
+/** With a stored image it can be bookmarked and passed on. A file is known only to this tab. */
+function keepAddress() {
+  const { source } = stage;
+  const address = options.address;
+  const query = source && {
+    from: source.collection === address.collection ? null : source.collection,
+    image: source.id,
+    file: source.token,
+    page: stage.searchesAllPages ? "all" : stage.pageCount > 1 ? stage.page : null,
+    region: stage.region,
+  };
+  tab.href = link(["search"], { ...address, ...query });
+  if (/^(#\/?(search.*)?)?$/.test(location.hash)) history.replaceState(null, "", tab.href);
 }

@@ -2,12 +2,13 @@
 
 import { Box } from "./box.js";
 import { button, checkbox, h, show, svg } from "./dom.js";
-import { boundsOf, clamp, isSamePlace, placesOf } from "./geometry.js";
+import { boundsOf, clamp, isSamePlace, overlap, placesOf, withItsGroup } from "./geometry.js";
 import { lines, matchLayer, pictureLayer } from "./plates.js";
 import { number } from "./words.js";
 
 const MAX_PAGES_AT_ONCE = 50;
 const MAX_LABELS = 30;
+const LINES_TO_TRY = [0, 1, -1, 2, -2, 3, -3, 4, 5, 6];
 const FIRST_BOX = [0.3, 0.3, 0.4, 0.4];
 
 export class Stage {
@@ -50,6 +51,7 @@ export class Stage {
     this.#pageInput.addEventListener("change", () =>
       this.#turnTo(Math.round(this.#pageInput.value)),
     );
+    new ResizeObserver(() => this.#spreadLabels()).observe(this.#surface);
     this.#allPages.input.addEventListener("change", onChange);
     show(this.#surface, this.#canvas, this.#labels, this.#box.element);
     this.element = h(
@@ -79,10 +81,10 @@ export class Stage {
   }
 
   /** The source's sizes are loaded first, so that a bad file leaves the stage as it is. */
-  open(source, sizes, page, region) {
+  open(source, sizes, page, region, allPages) {
     this.source = source;
     this.#sizes = sizes;
-    this.#allPages.input.checked = false;
+    this.#allPages.input.checked = allPages;
     this.#pager.hidden = sizes.length === 1;
     this.#pageInput.max = sizes.length;
     show(this.#pageCount, `of ${number(sizes.length)}`);
@@ -96,17 +98,17 @@ export class Stage {
   }
 
   /** Many matches of one place get one outline, labelled by the surest. */
-  mark(matches, labelOf) {
+  mark(matches, groupOf) {
     const marked = [];
     for (const [rank, match] of matches.entries()) {
-      for (const place of placesOf(match).filter(({ query_page }) => query_page === this.page)) {
+      for (const place of this.#placesOf(match)) {
         const bounds = boundsOf(place.query_outline);
         if (
           marked.length === MAX_LABELS ||
           marked.some((other) => isSamePlace(other.bounds, bounds))
         )
           continue;
-        marked.push({ bounds, outline: place.query_outline, label: labelOf(match, rank) });
+        marked.push({ bounds, outline: place.query_outline, rank, group: groupOf(match) });
       }
     }
     show(
@@ -115,25 +117,54 @@ export class Stage {
     );
     show(
       this.#labels,
-      marked.map(({ outline, label }) => this.#label(outline, label)),
+      marked.map((place) => this.#label(place)),
     );
+    this.#spreadLabels();
     this.highlight(null);
   }
 
   highlight(match) {
-    const places = match
-      ? placesOf(match).filter(({ query_page }) => query_page === this.page)
-      : [];
+    const places = match ? this.#placesOf(match) : [];
     show(
       this.#highlight,
       places.map((place) => matchLayer(place, "query")),
     );
   }
 
-  #label(outline, text) {
+  #placesOf(match) {
+    return withItsGroup(match)
+      .flatMap(placesOf)
+      .filter(({ query_page }) => query_page === this.page);
+  }
+
+  /** Surest first, each takes the nearest free line. One that finds none is left out. */
+  #spreadLabels() {
+    const labels = [...this.#labels.children];
+    const frame = this.#labels.getBoundingClientRect();
+    const taken = [];
+    for (const label of labels) {
+      label.hidden = false;
+      label.style.marginTop = 0;
+    }
+    const boxes = labels.map((label) => label.getBoundingClientRect());
+    for (const [index, { x, y, width, height }] of boxes.entries()) {
+      const at = (lines) => [x, y + lines * (height + 1), width, height];
+      const isFree = (box) =>
+        box[1] >= frame.top - 1 &&
+        box[1] <= frame.bottom &&
+        !taken.some((other) => overlap(box, other));
+      const free = LINES_TO_TRY.map(at).find(isFree);
+      labels[index].hidden = !free;
+      if (!free) continue;
+      taken.push(free);
+      labels[index].style.marginTop = `${free[1] - y}px`;
+    }
+  }
+
+  #label({ outline, rank, group }) {
     const [x, y] = outline.reduce((top, point) => (point[1] < top[1] ? point : top));
     const [width, height] = this.#sizes[this.page - 1];
-    const label = h("span", {}, text);
+    const label = h("span", {}, `${rank + 1} `, group && h("span", { class: "name" }, group));
     label.style.setProperty("--x", clamp(x / width, 0, 1));
     label.style.setProperty("--y", y / height);
     return label;

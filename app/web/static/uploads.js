@@ -2,32 +2,80 @@
 
 import { Refusal, request } from "./api.js";
 import { openDialog } from "./dialogs.js";
-import { h, notify } from "./dom.js";
+import { field, h, notify, select } from "./dom.js";
 import { counted } from "./words.js";
 
 const MAX_FILES = 10_000;
 const MAX_BYTES = 2048 * 2 ** 20;
 const FULL_AT_BYTES = 1900 * 2 ** 20; // leaves room for the names and a CSV
 
-function batchesOf(files) {
+const CODE_PAGES = [
+  ["", "As the zip says, or else Western European"],
+  ...Object.entries({
+    cp850: "Western European",
+    cp437: "United States",
+    cp852: "Central European",
+    cp775: "Baltic",
+    cp866: "Cyrillic",
+    cp737: "Greek",
+    cp857: "Turkish",
+    cp862: "Hebrew",
+    cp720: "Arabic",
+    cp874: "Thai",
+    cp932: "Japanese",
+    cp936: "Simplified Chinese",
+    cp950: "Traditional Chinese",
+    cp949: "Korean",
+  }).map(([page, language]) => [page, `${language} (${page})`]),
+];
+
+const filesOfJobs = new Map();
+
+/** The files of a batch, by its first job. Only the tab that sent them has them. */
+export function filesSentWith(jobId) {
+  return filesOfJobs.get(jobId) ?? [];
+}
+
+/** The choice of a code page, shown only beside a zip. */
+export class ZipEncoding {
+  #choice;
+
+  constructor(chosen = "") {
+    this.#choice = select(CODE_PAGES, chosen);
+    this.element = field("Code page of the names in a zip", this.#choice);
+  }
+
+  get value() {
+    return this.#choice.value;
+  }
+
+  offerFor(files) {
+    this.element.hidden = !files.some(({ name }) => /\.zip$/i.test(name));
+  }
+}
+
+function batchesOf(files, mostFiles) {
   const batches = [];
-  for (const { file, name } of files) {
-    if (file.size > MAX_BYTES) throw new Refusal(`${name} is larger than 2 GB. Nothing was sent.`);
-    let batch = batches.at(-1);
-    if (!batch || batch.count === MAX_FILES || batch.bytes + file.size > FULL_AT_BYTES) {
-      batches.push((batch = { body: new FormData(), count: 0, bytes: 0 }));
+  let bytes = Infinity;
+  for (const entry of files) {
+    const { size } = entry.file;
+    if (size > MAX_BYTES) throw new Refusal(`${entry.name} is larger than 2 GB. Nothing was sent.`);
+    if ((bytes += size) > FULL_AT_BYTES || batches.at(-1).length === mostFiles) {
+      batches.push([]);
+      bytes = size;
     }
-    batch.body.append("files", file, name);
-    batch.count++;
-    batch.bytes += file.size;
+    batches.at(-1).push(entry);
   }
   return batches;
 }
 
-/** Gives the ids of the jobs that were started. */
-export async function sendFiles(path, files, parameters, metadataCsv) {
+/**
+ * Gives the ids of the jobs that were started. `parametersAfter(ids)` gives those of the next
+ * request, and `addTo(body, batch)` may add up to `spareParts` more files to it.
+ */
+export async function sendFiles(path, files, parametersAfter, { addTo, spareParts = 0 } = {}) {
   if (!files.length) throw new Refusal("Choose some files first.");
-  const batches = batchesOf(files);
+  const batches = batchesOf(files, MAX_FILES - Math.min(spareParts, MAX_FILES / 2));
   const bar = h("progress", { max: batches.length, value: 0, "aria-label": "Sent" });
   const hint = h(
     "p",
@@ -46,11 +94,14 @@ export async function sendFiles(path, files, parameters, metadataCsv) {
   const ids = [];
   let sent = 0;
   try {
-    for (const { body, count } of batches) {
-      if (metadataCsv) body.append("metadata_csv", metadataCsv);
+    for (const batch of batches) {
+      const body = new FormData();
+      for (const { file, name } of batch) body.append("files", file, name);
+      addTo?.(body, batch);
+      const parameters = parametersAfter(ids);
       const onUpload = (share) => (bar.value = ids.length + share);
       ids.push((await request("POST", path, { parameters, body, signal, onUpload })).id);
-      sent += count;
+      sent += batch.length;
     }
   } catch (error) {
     if (!ids.length) throw error;
@@ -58,5 +109,6 @@ export async function sendFiles(path, files, parameters, metadataCsv) {
   } finally {
     dialog.close();
   }
+  filesOfJobs.set(ids[0], files);
   return ids;
 }
