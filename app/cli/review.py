@@ -41,8 +41,14 @@ def show(
     """List the hits with their decisions."""
     from app.cli.connection import connect
 
+    shown = set()
+
     def for_people(row: Row) -> Row:
-        return _for_people(row, with_job=len(jobs) > 1) if "hit" in row else {}
+        """A CSV has a row for each place of a hit, and a table only for the first."""
+        if "hit" not in row or (row["job"], row["hit"]) in shown:
+            return {}
+        shown.add((row["job"], row["hit"]))
+        return _for_people(row, with_job=len(jobs) > 1)
 
     report = Report(choose_form(as_json, as_csv, excel), COLUMNS, for_people)
     counts: Counter[str] = Counter()

@@ -50,7 +50,8 @@ def take_near_misses(answer: Json, parameters: BatchSearchParameters) -> list[Js
         answer["truncated"] = answer["unread_pages"] > 0
         if not answer["matches"]:
             answer["outcome"] = "incomplete" if answer["unread_pages"] else "no_match"
-    return missed[:NEAR_MISSES_OF_A_QUERY]
+    # Its further places are likelier still to be chance, and would be confirmed along with it.
+    return [match | {"other_instances": []} for match in missed[:NEAR_MISSES_OF_A_QUERY]]
 
 
 def hits_of(result: SearchResult) -> Iterator[tuple[HitKind, OtherMatch]]:

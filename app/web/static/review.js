@@ -135,6 +135,8 @@ class Desk {
   #choose(kind) {
     const list = h("ol");
     this.#hits = this.#all.filter((hit) => hit.kind === kind);
+    // Most near misses are chance, so one can stop when they cease to be right.
+    if (kind === "near_miss") this.#hits.sort((a, b) => a.match.log10_nfa - b.match.log10_nfa);
     this.#rows.clear();
     const render = (hit, index) => {
       this.#rows.set(
@@ -216,6 +218,7 @@ class Desk {
         { class: "row" },
         kind === "near_miss" ? "It failed the test." : sureness(log10_nfa),
         nfa(log10_nfa),
+        match.other_instances.length > 0 && `${placesOf(match).length} places`,
         h("small", {}, metadataText(image.metadata)),
       ),
     );
