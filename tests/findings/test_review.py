@@ -1,5 +1,6 @@
 import hashlib
 
+import numpy as np
 import pytest
 
 from app import synthetic
@@ -24,6 +25,15 @@ PHOTOS = {
     "day/4.jpg": b"?",
 }
 PASTED = [ZOOM * value for value in (300, 80, MARK_SIDE_PX, MARK_SIDE_PX)]
+
+
+def inked(seed):
+    """The box of a pasted mark without its padding, and with a margin of 4%."""
+    pixels = grey(mark(seed), PASTED[2:])
+    rows, columns = np.nonzero(abs(pixels - pixels[0, 0]) > 30)
+    size = np.array([np.ptp(columns), np.ptp(rows)])
+    margin = 0.04 * size.max()
+    return [*(np.add(PASTED[:2], [columns.min(), rows.min()]) - margin), *(size + 2 * margin)]
 
 
 @pytest.fixture
@@ -94,7 +104,7 @@ def test_findings_of_a_screening_are_brought_up_to_date_and_outlive_its_photos(b
     [seen] = [place for place in acme["places"] if place["image"] is None]
     assert (seen["state"], seen["note"]) == ("confirmed", "on a van")
     assert seen["sha256"] == hashlib.sha256(PHOTOS["day/1.jpg"]).hexdigest()
-    assert seen["region"] == pytest.approx(PASTED, abs=15) and seen["log10_nfa"] < -2
+    assert seen["region"] == pytest.approx(inked(3), abs=10) and seen["log10_nfa"] < -2
     crop = findings.picture(acme, seen).content
     assert is_alike(crop, cropped(PHOTOS["day/1.jpg"], seen["region"]))
 
@@ -115,7 +125,8 @@ def test_a_confirmed_sighting_becomes_an_example_of_its_mark(brands):
     assert (added.status_code, again.status_code) == (201, 200)
     example = added.json()
     assert example["metadata"] == {"brand": "Acme", "example_of": "acme"}
-    assert is_alike(brands.request("GET", f"/images/{example['id']}/file").content, mark(3))
+    stored = brands.request("GET", f"/images/{example['id']}/file").content
+    assert is_alike(stored, cropped(PHOTOS["day/1.jpg"], inked(3)))
     assert set(brands.found(turned(3))) == {"acme", example["id"]}
 
     [finding] = Screening(brands, {"new.jpg": photo(3, x=40)}).keep()

@@ -31,7 +31,7 @@ def test_a_screening_of_a_zip_is_reviewed_by_keyboard_after_a_reload(visit, coll
 
     page.reload()
     expect(page.get_by_role("heading", name="3 of 3 Acme")).to_be_visible()
-    page.keyboard.type("ye")
+    page.keyboard.type("e")
     expect(page.locator("#notice")).to_contain_text("acme in 4.jpg is now in")
     button(page, "Keep as findings").click()
     button(page, "Keep").click()

@@ -17,9 +17,10 @@ from app.catalog.findings.editing import PLACES_IN_A_LISTING, Records, Scope, wr
 from app.catalog.findings.models import Finding
 from app.catalog.findings.places import Draft
 from app.catalog.images import add_image, get_image, open_original
-from app.catalog.models import Image, Instance, Listing
+from app.catalog.models import Image, Listing
 from app.catalog.reading import map_pages, no_progress
 from app.catalog.review.deciding import all_hits, get_hit, parse_hit_id
+from app.catalog.review.extents import MARGIN, box_in_image, box_in_query, ink_hull
 from app.catalog.review.keeping import KEPT_SIDE_PX
 from app.catalog.review.models import ExampleParameters, Hit, KeepParameters, ReviewedQuery
 from app.catalog.review.photos import open_page
@@ -34,15 +35,14 @@ from app.storage.jobs import JobRow
 
 EXAMPLE_KEY = "example_of"  # in an example's metadata: the id of its mark
 MAX_HITS = 5000  # made into places while one request waits
-MARGIN = 0.05  # of an outline's longer side, so that a crop does not cut the mark's own edge
-REACH = 0.5  # likewise: how far beyond what matched the rest of a mark is looked for
 
 
 class Sighting(NamedTuple):
     query: ReviewedQuery
     hit: Hit
-    found: ImageRow  # the stored image that matched
-    mark: ImageRow  # the same, unless that is an example of another
+    ink: np.ndarray  # of the stored page that matched
+    mark: ImageRow  # its image, or the one that this is an example of
+    mark_ink: np.ndarray
 
 
 def add_example(
@@ -55,7 +55,7 @@ def add_example(
         raise Conflict(f"The hit {hit_id} is {hit.state}. Only a confirmed one can be an example.")
     found = get_image(catalog, job.collection, hit.match.image.id)
     mark, page = _mark_of(catalog, job, found), hit.match.query_page
-    region = wanted.region or _extent(hit.match, found)
+    region = wanted.region or box_in_query(hit.match, _ink_of(catalog, found, hit.match.page))
     if job.source and query.image_id:
         photo = get_image(catalog, job.source, query.image_id)
         box = cut_to_page(region, places.size_of_page(photo.page_sizes, page, photo.name))
@@ -86,7 +86,7 @@ def keep_as_findings(
         for (name, mark_id), group in groups.items():
             finding = _earlier(records, named[name], mark_id) or records.create(name)
             drafts = [draft for drafts in seen[name, mark_id] for draft in drafts]
-            records.add(finding, [*_marks(group), *drafts])
+            records.add(finding, [*map(_in_the_mark, group), *drafts])
             kept.append(records.present(finding, PLACES_IN_A_LISTING))
     return Listing[Finding](items=kept)
 
@@ -95,15 +95,16 @@ def _sightings(catalog: Catalog, job: JobRow, wanted: KeepParameters) -> list[Si
     """Without those of marks that have been deleted since."""
 
     @cache
-    def images_of(image_id: str) -> tuple[ImageRow, ImageRow]:
+    def stored(image_id: str, page: int) -> tuple[np.ndarray, ImageRow, np.ndarray]:
         found = get_image(catalog, job.collection, image_id)
-        return found, _mark_of(catalog, job, found)
+        ink, mark = _ink_of(catalog, found, page), _mark_of(catalog, job, found)
+        return ink, mark, ink if mark is found else _ink_of(catalog, mark, 1)
 
     sightings: list[Sighting] = []
     for query, hit in all_hits(catalog, job):
         if hit.state in wanted.states and (hit.kind, hit.state) != ("near_miss", "proposed"):
             with suppress(NotFound):
-                sightings.append(Sighting(query, hit, *images_of(hit.match.image.id)))
+                sightings.append(Sighting(query, hit, *stored(hit.match.image.id, hit.match.page)))
         if len(sightings) > MAX_HITS:
             raise TooLarge(f"At most {MAX_HITS:,} hits are kept at once. Choose fewer `states`.")
     return sightings
@@ -131,21 +132,26 @@ def _earlier(records: Records, named: Sequence[FindingRow], mark: str | None) ->
     return None
 
 
-def _marks(group: Sequence[Sighting]) -> list[Draft]:
-    """Each stored page that was sighted, whole. It is confirmed if one of its sightings is."""
-    rows = []
-    for _, hit, found, mark in group:
-        page = min(hit.match.page if mark is found else 1, len(mark.page_sizes))
-        state = "confirmed" if hit.state == "confirmed" else "proposed"
-        rows.append(places.on_image(mark, page, None, state=state))
-    return [*map(Draft, rows)]
+def _ink_of(catalog: Catalog, image: ImageRow, page: int) -> np.ndarray:
+    with open_original(catalog, image) as document:
+        return ink_hull(document, min(page, len(document.page_sizes)))
+
+
+def _in_the_mark(sighting: Sighting) -> Draft:
+    """It is confirmed as soon as one of its sightings is."""
+    match, mark = sighting.hit.match, sighting.mark
+    state = "confirmed" if sighting.hit.state == "confirmed" else "proposed"
+    page, region = 1, bounds_of(sighting.mark_ink.tolist(), MARGIN)
+    if mark.id == match.image.id:
+        page, region = match.page, box_in_image(match, sighting.ink)
+    return Draft(places.on_image(mark, page, region, state=state))
 
 
 def _in_the_query(catalog: Catalog, job: JobRow, sighting: Sighting) -> list[Draft]:
-    query, hit, found, _ = sighting
+    query, hit = sighting.query, sighting.hit
     drafts = []
     for place in (hit.match, *hit.match.other_instances):
-        page, region = place.query_page, _extent(place, found)
+        page, region = place.query_page, box_in_query(place, sighting.ink)
         fields = {"state": hit.state, "note": hit.note, "log10_nfa": place.log10_nfa}
         if job.source and query.image_id:
             with suppress(NotFound):  # a place is lost with its image
@@ -157,19 +163,3 @@ def _in_the_query(catalog: Catalog, job: JobRow, sighting: Sighting) -> list[Dra
             row = places.on_photo(query.name, sha256, page, size, region, **fields)
             drafts.append(Draft(row, opened.draw(row.region, CROP_SIDE_PX)))
     return drafts
-
-
-def _extent(place: Instance, found: ImageRow) -> list[float]:
-    """The box of the stored page as it lies in the query, or of what matched if that is a detail.
-
-    What matched is often only a part of a mark. A pose is not trusted far from its evidence.
-    """
-    width, height = found.page_sizes[min(place.page, len(found.page_sizes)) - 1]
-    corners = np.array([[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]], float)
-    projected = np.linalg.solve(place.homography, corners)
-    x, y, reach_width, reach_height = bounds_of(place.query_outline, REACH)
-    if (projected[2] > 0).all() or (projected[2] < 0).all():
-        points = (projected[:2] / projected[2]).T
-        if ((points >= (x, y)) & (points <= (x + reach_width, y + reach_height))).all():
-            return bounds_of([*points.tolist(), *place.query_outline])
-    return bounds_of(place.query_outline, MARGIN)

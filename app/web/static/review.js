@@ -78,7 +78,6 @@ class Desk {
     placeholder: "Note (T)",
     maxlength: MAX_NOTE_CHARACTERS,
   });
-  #example = keyButton("Add as an example", "e", () => this.#addExample(), "needs-write");
   #queue = h("div", { class: "queue" });
   #rows = new Map();
   #all;
@@ -97,7 +96,7 @@ class Desk {
       keyButton("Reject", "n", () => this.#decide("rejected"), "danger needs-write"),
       keyButton("Undecide", "u", () => this.#decide("proposed"), "needs-write"),
       keyButton("Compare", "c", () => this.#compare()),
-      this.#example,
+      keyButton("Confirm as an example", "e", () => this.#addExample(), "needs-write"),
       this.#note,
     );
     const stepper = h(
@@ -222,7 +221,6 @@ class Desk {
         h("small", {}, metadataText(image.metadata)),
       ),
     );
-    this.#example.disabled = state !== "confirmed";
     this.#drawRow(hit);
     this.#drawChips();
   }
@@ -265,8 +263,9 @@ class Desk {
 
   #decide(state) {
     if (!may("write")) return;
-    this.save(this.#hit, routeOf(this.#hit), { state });
+    const saving = this.save(this.#hit, routeOf(this.#hit), { state });
     if (state !== "proposed") this.#go(this.#index + 1);
+    return saving;
   }
 
   #saveNote() {
@@ -280,8 +279,7 @@ class Desk {
   async #addExample() {
     const hit = this.#hit;
     if (!may("write")) return;
-    if (hit.state !== "confirmed") return notify("Only a confirmed hit can be an example.");
-    await this.save.settled();
+    await this.#decide("confirmed");
     const image = await sendJson("POST", `${routeOf(hit)}/example`, {});
     notify(joined(`${image.name} is now in ${hit.job.collection}.`, image.warning));
   }
