@@ -4,10 +4,8 @@ import numpy as np
 from playwright.sync_api import expect
 
 from app import synthetic
-from app.limits import MAX_BATCH_FILES
 from tests.serving import Server, encoded
 from tests.web.browsing import (
-    TIMEOUT_MS,
     button,
     choose,
     downloaded,
@@ -207,24 +205,23 @@ def test_a_key_is_asked_for_and_sent_with_every_request(visit, tmp_path):
 
 
 def test_a_folder_in_several_requests_is_joined_shown_and_undone_as_one(visit, collection):
-    drop = """(view, [padding, files]) => {
+    drop = """(view, files) => {
+        // Two of them pass for a gigabyte each, which is more than one request takes.
+        Object.defineProperty(File.prototype, "size", {
+            get() { return ["a/2.png", "z/1.png"].includes(this.name) ? 2 ** 30 : 100; },
+        });
         const data = new DataTransfer();
         for (const [name, bytes] of files) data.items.add(new File([new Uint8Array(bytes)], name));
-        for (let n = 0; n < padding; n++) data.items.add(new File([], `m/._${n}`));
         view.dispatchEvent(new DragEvent("drop", { dataTransfer: data }));
     }"""
     files = dict.fromkeys(["a/1.png", "a/2.png", "z/1.png", "z/3.png"], BLANK)
     files["all.csv"] = b"File,lot\n1.png,doubtful\n2.png,1998.10\n3.png,1998.100\nlost.png,4"
     collection.add(BLANK, "earlier")
     page = visit(f"collections/{collection.name}")
-    page.locator(".view").evaluate(
-        drop, [MAX_BATCH_FILES, [[n, list(b)] for n, b in files.items()]]
-    )
+    page.locator(".view").evaluate(drop, [[name, list(data)] for name, data in files.items()])
     button(page, "Add").click()
-    button(page, "Download CSV").wait_for(timeout=10 * TIMEOUT_MS)
-    assert len(downloaded_rows(page)) == MAX_BATCH_FILES + len(files)
+    assert [row["name"] for row in downloaded_rows(page)] == sorted(files)
     assert len(page.url.partition("/jobs/")[2].split("/")) == 2
-    assert page.locator("tbody tr").count() < 300
     expect(
         page.get_by_text("2 rows of the catalogue went to no file: 1.png, lost.png")
     ).to_be_visible()
