@@ -15,7 +15,7 @@ from app.errors import InvalidRequest
 if TYPE_CHECKING:
     from app.cli.client import Json
 
-COLUMNS = (*matches.COLUMNS, "job", "hit", "decision", "decision_note")
+COLUMNS = (*matches.COLUMNS, "partial", "job", "hit", "decision", "decision_note")
 
 Job = Annotated[str, typer.Argument(help="The screening's id, which `search` prints.")]
 Jobs = Annotated[list[str], typer.Argument(help="The screening's ids, which `search` prints.")]
@@ -52,19 +52,26 @@ def show(
 
     report = Report(choose_form(as_json, as_csv, excel), COLUMNS, for_people)
     counts: Counter[str] = Counter()
+    unsearched = 0
     with connect(data, url, key) as (client, _):
         for job in jobs:
             record = client.get(_route(job))
-            used = {"options": matches.options_text((record["given"] or {}).get("parameters", {}))}
-            if record["state"] != "done":
-                used["partial"] = f"The job is {record['state']}."
+            given = (record["given"] or {}).get("parameters", {})
+            used: Row = {
+                "options": matches.options_text({"collection": record["collection"]} | given)
+            }
+            used["partial"] = record["state"] != "done"
+            if used["partial"]:
                 say(f"The job {job} is {record['state']}, so this is not all.")
             for query in client.items(f"{_route(job)}/review"):
                 counts.update(hit["state"] for hit in query["hits"])
+                unsearched += query["status"] not in ("matched", "no_match", "skipped")
                 report.add(query, [row | used for row in _rows(job, query)])
     report.show()
     states = "".join(f", {count:,} {state}" for state, count in sorted(counts.items()))
     say(f"{counted(counts.total(), 'hit')}{states}.")
+    if unsearched:
+        say(f"{counted(unsearched, 'file')} could not be searched. --csv says why.")
 
 
 @commands.command()

@@ -24,7 +24,7 @@ def ink_hull(document: Document, page: int) -> np.ndarray:
 
 
 def box_in_query(place: Instance, ink: np.ndarray) -> list[float]:
-    """Round the stored page's ink as it lies in the query, unless what matched is a detail of it."""
+    """Round the stored page's ink as it lies in the query, unless only a detail of it matched."""
     projected = np.linalg.solve(place.homography, np.vstack([ink.T, np.ones(len(ink))]))
     x, y, width, height = bounds_of(place.query_outline, REACH)
     if (projected[2] > 0).all() or (projected[2] < 0).all():  # none is beyond the horizon

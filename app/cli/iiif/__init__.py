@@ -38,10 +38,12 @@ def results(
     documents: Sequence[str | Path],
     metadata: str | None,
     replace: bool,
+    overwrite: bool = False,
 ) -> Iterator["Json"]:
     """Adds the documents' images to the collection at `route`. Results are as an import's."""
     if documents:
         from app.catalog.parameters import parse_metadata
         from app.cli.iiif.adding import Harvest
 
-        yield from Harvest(client, route, parse_metadata(metadata), replace).results(documents)
+        harvest = Harvest(client, route, parse_metadata(metadata), replace, overwrite)
+        yield from harvest.results(documents)

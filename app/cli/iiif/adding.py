@@ -33,12 +33,15 @@ class Book(NamedTuple):
 
 
 class Harvest:
-    def __init__(self, client: Client, route: str, metadata: Json, replace: bool) -> None:
+    def __init__(
+        self, client: Client, route: str, metadata: Json, replace: bool, overwrite: bool
+    ) -> None:
         """`route` is the collection's, and `metadata` is given to every image."""
         self._client = client
         self._route = route
         self._metadata = metadata
         self._replace = replace
+        self._overwrite = overwrite
         self._fetcher = Fetcher()
 
     def results(self, sources: Sequence[str | Path]) -> Iterator[Json]:
@@ -102,6 +105,7 @@ class Harvest:
         if stored:  # with its corrections
             name = stored["name"]
             metadata |= {key: value for key, value in stored["metadata"].items() if key != AREA_KEY}
+            metadata |= self._changes_to(stored)
         fields = {"name": (None, name), "metadata": (None, json.dumps(metadata | ties))}
         try:
             image = self._client.send(
@@ -115,16 +119,19 @@ class Harvest:
             return _stored(image, "added")
         return _stored(image, "unchanged" if image["sha256"] == stored["sha256"] else "replaced")
 
-    def _complete(self, route: str, stored: Json) -> Json:
-        """A value that is there already may be a correction, and stays."""
-        missing = {
+    def _changes_to(self, stored: Json) -> Json:
+        """A value that is there already may be a correction."""
+        known = stored["metadata"]
+        return {
             key: value
             for key, value in self._metadata.items()
-            if key not in stored["metadata"] and value is not None
+            if known.get(key) != value and (self._overwrite or key not in known)
         }
-        if not missing:
+
+    def _complete(self, route: str, stored: Json) -> Json:
+        if not (changes := self._changes_to(stored)):
             return _stored(stored, "unchanged")
-        patched = self._client.send("PATCH", route, {}, body={"metadata": missing})
+        patched = self._client.send("PATCH", route, {}, body={"metadata": changes})
         return _stored(patched.json(), "updated")
 
 

@@ -5,7 +5,6 @@ import { MATCH_COLUMNS, matchRows, saveCsv } from "./csv.js";
 import { optionsCell } from "./given.js";
 import { StoredSource } from "./sources.js";
 import { allItems } from "./verdicts.js";
-import { namesakeLabels } from "./words.js";
 
 const COLUMNS = [...MATCH_COLUMNS, "decision", "decision_note"];
 
@@ -28,6 +27,15 @@ class KeptPhoto extends StoredSource {
 export function queryOf(job, { name, image_id, photo }) {
   if (job.source) return new StoredSource(job.source, { id: image_id, name });
   return photo ? new KeptPhoto(photo, name) : null;
+}
+
+/** Cameras give many photos one name. Gives the function that numbers all but the first. */
+export function namesakeLabels() {
+  const turns = new Map();
+  return (name) => {
+    turns.set(name, (turns.get(name) ?? 0) + 1);
+    return turns.get(name) > 1 ? `${name} (${turns.get(name)})` : name;
+  };
 }
 
 /** A screening may have taken several jobs. Each query comes with its `job`. */

@@ -23,6 +23,7 @@ import { counted, groupName, joined, metadataText, nfa, number, sureness } from 
 
 const CLOSE_UP_PX = 700;
 const ROWS_A_STEP = 100;
+const WAS_SEARCHED = ["matched", "no_match", "skipped"]; // a system file is no query
 const KINDS = { match: "Matches", shared_part: "Shared parts", near_miss: "Near misses" };
 
 export async function reviewView(ids, signal) {
@@ -58,6 +59,7 @@ export async function reviewView(ids, signal) {
         { class: "primary needs-write" },
       ),
   );
+  const unsearched = queries.filter(({ status }) => !WAS_SEARCHED.includes(status)).length;
   const unfinished = jobs.find(({ state }) => state !== "done");
   return h(
     "div",
@@ -65,6 +67,12 @@ export async function reviewView(ids, signal) {
     title,
     unfinished &&
       h("p", { class: "remark" }, `The screening is ${unfinished.state}, so this is not all.`),
+    unsearched > 0 &&
+      h(
+        "p",
+        { class: "remark" },
+        `${counted(unsearched, "query", "queries")} could not be searched. The table says why.`,
+      ),
     desk?.element ?? callout("", "There is nothing to review", h("p", {}, "No query had a hit.")),
   );
 }
