@@ -2,14 +2,14 @@ import pytest
 
 from app import synthetic
 from tests.serving import encoded
-from tests.web.browsing import CHROMIUM, TIMEOUT_MS, chromium
+from tests.web.browsing import CHROMIUM, FIREFOX, TIMEOUT_MS, chromium, firefox
 
 
 @pytest.fixture(scope="module")  # Playwright holds the thread's event loop while it lives
 def browser():
-    if CHROMIUM is None:
+    if not (CHROMIUM or FIREFOX):
         pytest.skip("chromium is not on PATH")
-    with chromium() as running:
+    with firefox() if FIREFOX else chromium() as running:
         yield running
 
 

@@ -73,7 +73,6 @@ function matchList(answer, asked, stored) {
     {},
     h("h2", {}, `${truncated ? "At least " : ""}${counted(matches.length, "match", "matches")}`),
     h("p", { class: "muted" }, `For ${searchedPart(answer, asked)}${among}, surest first.`),
-    optionsUsed(asked),
   );
   const widen = () =>
     truncated && asked.widen && button("Find more", asked.widen, { class: "more" });
@@ -86,6 +85,7 @@ function matchList(answer, asked, stored) {
       title,
       h("div", { class: "row" }, widen(), button("Download CSV", download)),
     ),
+    optionsUsed(asked),
     answer.unread_pages > 0 && h("p", { class: "remark" }, stillUnread(answer)),
     list,
     growing(list, inSteps(matches, MATCHES_A_STEP), render).more,
@@ -167,7 +167,7 @@ function whyEmpty(answer, asked) {
     return callout("warn", "There was nothing to search", why);
   }
   if (answer.outcome === "filtered_out") {
-    const why = say(answer.note, " So this is not a “no match”.");
+    const why = say("So this is not a “no match”. ", answer.note);
     return callout("warn", "Nothing was searched", why, optionsUsed(asked));
   }
   if (answer.outcome === "no_shapes_in_query") {

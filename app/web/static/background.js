@@ -3,7 +3,6 @@
 import { get, listCollections, request, route } from "./api.js";
 import { ask } from "./dialogs.js";
 import { field, h, link, select, table, tableRow } from "./dom.js";
-import { oneIn } from "./given.js";
 import { counted, dateTime } from "./words.js";
 
 const percent = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 2 })
@@ -51,14 +50,14 @@ function origin({ version, source, learnt_at, pages_then, pages_now }) {
 function calibration(measured) {
   if (!measured?.false_alarms?.length) return h("p", {}, "No calibration has been measured on it.");
   const row = ({ epsilon, promised, observed }) =>
-    tableRow(oneIn(epsilon), `${percent(promised)} promised`, `${percent(observed)} measured`);
+    tableRow(`ε = ${epsilon}`, `${percent(promised)} promised`, `${percent(observed)} measured`);
   const trials = counted(measured.searches, "trial search", "trial searches");
   return [
     h("p", {}, `Calibration: the share of ${trials} that gave a false match.`),
     h(
       "div",
       { class: "calibration" },
-      table(["Allowed in", "Promised", "Measured"], h("tbody", {}, measured.false_alarms.map(row))),
+      table(["Threshold", "Promised", "Measured"], h("tbody", {}, measured.false_alarms.map(row))),
     ),
   ];
 }

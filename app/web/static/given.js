@@ -50,9 +50,6 @@ export function optionsCell(collection, parameters) {
 /** Of the jobs that share one batch. */
 export function filesInWords(jobs) {
   const count = jobs.reduce((sum, { given }) => sum + (given?.file_count ?? 0), 0);
-  const names = jobs[0].given?.first_files ?? [];
-  return (
-    count > 0 &&
-    `${counted(count, "file")}: ${names.join(", ")}${count > names.length ? ", …" : ""}`
-  );
+  const first = jobs[0].given?.first_files[0];
+  return count > 1 ? `${counted(count, "file")}, from ${first} on` : first;
 }
