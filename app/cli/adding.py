@@ -87,6 +87,11 @@ def add(
 
     zip_encoding = zip_encoding and check_encoding(zip_encoding)
     documents, paths = iiif.split_sources(sources)
+    if documents and (metadata_csv or folder_key):
+        raise InvalidRequest(
+            "--catalogue and --folder-key are for files. Add from IIIF first, and then give the "
+            "--catalogue by itself."
+        )
     selection = Selection(paths, _stored_name, with_tables=True)
     catalogues = Catalogues(selection, metadata_csv, find_catalogues, file_column, zip_encoding)
     if replace:
@@ -101,7 +106,7 @@ def add(
     with connect(data, url, key, without_folder="create") as (client, is_temporary):
         results = selection.send(client, "Adding", start, catalogues.fields)
         fetched = iiif.results(
-            client, options.collection_path(collection), documents, metadata, replace
+            client, options.collection_path(collection), documents, metadata, replace, overwrite
         )
         counts = _show(chain(map(catalogues.amended, results), fetched), report, collection)
         _remark_on_join(catalogues.summary)

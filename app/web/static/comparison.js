@@ -7,7 +7,7 @@ import { CLOSE_UP_WIDTH_PX, Overlay } from "./overlay.js";
 import { matchLayer, plate } from "./plates.js";
 import { chanceInWords, changes, joined, metadataText, nfa, number, sureness } from "./words.js";
 
-const QUERY_IS_GONE = "The query was not stored. To see it here, search with that file again.";
+const QUERY_IS_GONE = "The photo was not kept. To see it here, screen that file again.";
 
 /** `pairs` are `{query, stored, match}`, to step through. `query` is null if it is not at hand. */
 export function openComparison(pairs, first) {

@@ -14,6 +14,7 @@ const WORDS = {
   source: (collection) => `with the images of ${collection}`,
   folder_key: (key) => `folder names as ${key}`,
   metadata_csv: (name) => `catalogue ${name}`,
+  near_misses: (isOn) => isOn && "with near misses",
   replace: (isOn) => isOn && "changed files replace",
   overwrite: (isOn) => isOn && "corrections are overwritten",
   q: (text) => `images with “${text}”`,

@@ -18,6 +18,10 @@ export function rememberCollection(name) {
   localStorage.setItem(LAST_COLLECTION, name);
 }
 
+export function rememberedCollection() {
+  return localStorage.getItem(LAST_COLLECTION);
+}
+
 export function noCollections() {
   const start = h("a", { class: "button primary", href: "#/collections" }, "Make a collection");
   const why = h("p", {}, "A search looks through a collection of your marks, scans or photos.");
@@ -97,7 +101,7 @@ export class Options {
     if (wanted && !collections.some(({ name }) => name === wanted)) {
       throw new Refusal(`There is no collection ${wanted}.`);
     }
-    const chosen = wanted ?? localStorage.getItem(LAST_COLLECTION);
+    const chosen = wanted ?? rememberedCollection();
     const option = ({ name, image_count }) =>
       h(
         "option",

@@ -92,7 +92,7 @@ function introduction() {
       "Each match comes with its NFA, the number of such matches that chance would give. If nothing is beyond chance, the answer is “no match”.",
     ),
     point("Nothing is kept", [
-      "The query is not stored. For a whole folder of queries, use ",
+      "The query is not stored. For a whole folder, whose hits you can review, use ",
       h("a", { href: "#/screen" }, "Screen"),
       ".",
     ]),
