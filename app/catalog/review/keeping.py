@@ -20,7 +20,7 @@ Json = dict[str, Any]
 
 
 def with_room_for_near_misses(parameters: BatchSearchParameters) -> BatchSearchParameters:
-    """An NFA does not depend on `epsilon`, so one looser search finds both kinds."""
+    """One looser search finds both kinds, and their NFAs tell them apart."""
     if not parameters.near_misses:
         return parameters
     return parameters.model_copy(update={"epsilon": parameters.epsilon * NEAR_MISS_FACTOR})
