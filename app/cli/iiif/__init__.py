@@ -38,7 +38,7 @@ def results(
     documents: Sequence[str | Path],
     metadata: str | None,
     replace: bool,
-    overwrite: bool = False,
+    overwrite: bool,
 ) -> Iterator["Json"]:
     """Adds the documents' images to the collection at `route`. Results are as an import's."""
     if documents:

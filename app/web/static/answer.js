@@ -6,6 +6,7 @@ import { button, callout, h, link } from "./dom.js";
 import { placesOf, squareAround, withItsGroup } from "./geometry.js";
 import { optionsCell, optionsInWords } from "./given.js";
 import { openImage } from "./image.js";
+import { keepSearch } from "./keeping.js";
 import { growing, inSteps } from "./lists.js";
 import { lines, matchLayer, plate, thumbnail, tile } from "./plates.js";
 import { storedSources } from "./sources.js";
@@ -29,6 +30,7 @@ export function answerView(answer, asked) {
   const stored = storedSources(asked.collection);
   return [
     answer.matches.length ? matchList(answer, asked, stored) : whyEmpty(answer, asked),
+    keepSearch(answer, asked),
     answer.similar.length > 0 && lookAlikes(answer.similar, stored),
   ];
 }

@@ -48,7 +48,7 @@ export async function jobView(ids, parameters, signal) {
   const [{ kind, collection, created_at, given }] = jobs;
   const options = given?.parameters ?? {};
   const isWhole = () => jobs.every((job) => job.state === "done");
-  const report = REPORTS[kind]?.(jobs[0], parameters);
+  const report = REPORTS[kind]?.(jobs[0], parameters, ids);
   const readers = ids.map((id) => resultReader(id, signal, (results) => report?.add(results)));
 
   const state = h("div", { class: "row" });
@@ -115,6 +115,8 @@ export async function jobView(ids, parameters, signal) {
   const search =
     kind === "import" &&
     h("a", { class: "button primary", href: link(["search"], { collection }) }, "Search it");
+  const review =
+    kind === "searches" && h("a", { class: "button", href: link(["review", ...ids]) }, "Review");
   const title = heading(
     KINDS[kind] ?? kind,
     joined(collection, dateTime(created_at)),
@@ -123,6 +125,7 @@ export async function jobView(ids, parameters, signal) {
     again,
     where,
     search,
+    review,
     download,
   );
   return h(

@@ -3,8 +3,11 @@
 import { Refusal, get, route } from "./api.js";
 import { collectionView, collectionsView } from "./collections.js";
 import { button, callout, h, notify, show } from "./dom.js";
+import { findingView } from "./finding.js";
+import { findingsView } from "./findings.js";
 import { jobView } from "./job.js";
 import { jobsView } from "./jobs.js";
+import { reviewView } from "./review.js";
 import { screenView } from "./screen.js";
 import { searchView } from "./search.js";
 
@@ -14,6 +17,9 @@ let visit = null;
 function viewOf(section, parts, parameters, signal) {
   if (section === "collections")
     return parts.length ? collectionView(parts[0], signal) : collectionsView(signal);
+  if (section === "findings")
+    return parts.length ? findingView(parts, signal) : findingsView(parameters, signal);
+  if (section === "review") return reviewView(parts, signal);
   if (section === "jobs")
     return parts.length ? jobView(parts, parameters, signal) : jobsView(signal);
   return section === "screen" ? screenView(parameters) : searchView(parameters, signal);

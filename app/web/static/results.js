@@ -1,13 +1,13 @@
 // The results of a job as a table. A report is `{element, add(results), end(isWhole), download(about)}`.
 
 import { openComparison } from "./comparison.js";
-import { MATCH_COLUMNS, matchRows, saveCsv } from "./csv.js";
+import { saveCsv } from "./csv.js";
 import { badge, button, h, show, table, tableRow } from "./dom.js";
 import { boundsOf, placesOf, withItsGroup } from "./geometry.js";
+import { namesakeLabels, queryOf, saveScreening } from "./hits.js";
 import { STATUSES } from "./jobs.js";
 import { growing, inSteps } from "./lists.js";
 import { thumbnail } from "./plates.js";
-import { queryOf } from "./screen.js";
 import { storedSources } from "./sources.js";
 import {
   chanceInWords,
@@ -130,18 +130,15 @@ export function deletionTable({ collection }) {
   return statusTable(["Id", "Result"], (result) => [result], render, download);
 }
 
-export function screeningTable(job) {
+export function screeningTable(job, _, ids) {
   const { collection } = job;
   const by = job.given?.parameters.group_by;
-  const namesakes = new Map();
+  const labelOf = namesakeLabels();
   const stored = storedSources(collection);
   const pairs = [];
 
   function rowsOf(result) {
-    // Cameras give many photos one name. The table and the CSV number all but the first.
-    namesakes.set(result.name, (namesakes.get(result.name) ?? 0) + 1);
-    const turn = namesakes.get(result.name);
-    const name = (result.label = turn > 1 ? `${result.name} (${turn})` : result.name);
+    const name = labelOf(result.name);
     const { status, answer, error } = result;
     if (answer) delete answer.similar; // most of its weight, and never shown
     if (!answer?.matches.length) return [{ name, status, note: error?.detail ?? answer?.note }];
@@ -185,14 +182,7 @@ export function screeningTable(job) {
     "Where in the query",
     h("span", { class: "unseen" }, "Compare"),
   ];
-  const download = (results, about) =>
-    saveCsv(
-      `${collection}-screening`,
-      MATCH_COLUMNS,
-      results.flatMap((result) => matchRows({ ...result, name: result.label })),
-      about,
-    );
-  return statusTable(columns, rowsOf, render, download);
+  return statusTable(columns, rowsOf, render, () => saveScreening(ids));
 }
 
 function whereInQuery(match) {

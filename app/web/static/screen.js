@@ -2,34 +2,17 @@
 
 import { listCollections, request, route } from "./api.js";
 import { form } from "./dialogs.js";
-import { field, h, heading, link, select, show } from "./dom.js";
+import { checkbox, field, h, heading, link, select, show } from "./dom.js";
 import { Chooser, takesDrops } from "./files.js";
 import { Options, noCollections } from "./options.js";
-import { FileSource, StoredSource } from "./sources.js";
-import { ZipEncoding, filesSentWith, sendFiles } from "./uploads.js";
+import { ZipEncoding, sendFiles } from "./uploads.js";
 import { counted, number } from "./words.js";
 
-const filesByNameOfJobs = new Map();
 let handedOver = [];
 
 export function screenFiles(files, parameters) {
   handedOver = files;
   location.hash = link(["screen"], parameters);
-}
-
-/** The query behind a result. Files are not stored, so only the tab that sent them has them. */
-export function queryOf(job, result) {
-  if (job.source) return new StoredSource(job.source, { id: result.image_id, name: result.name });
-  if (!filesByNameOfJobs.has(job.id))
-    filesByNameOfJobs.set(job.id, filesByName(filesSentWith(job.id)));
-  const file = filesByNameOfJobs.get(job.id).get(result.name);
-  return file ? new FileSource(file, result.name) : null;
-}
-
-function filesByName(files) {
-  const byName = new Map();
-  for (const { file, name } of files) byName.set(name, byName.has(name) ? null : file); // which of two namesakes?
-  return byName;
 }
 
 export async function screenView(address) {
@@ -42,6 +25,7 @@ export async function screenView(address) {
   const chooser = new Chooser(update);
   const stored = collections.map(({ name }) => [name, `The images of ${name}`]);
   const source = select([["", "Files on this device"], ...stored], "");
+  const nearMisses = checkbox("Also keep near misses, to review", address.near_misses !== "false");
   const forecast = h("small");
 
   function update() {
@@ -60,7 +44,11 @@ export async function screenView(address) {
 
   async function start() {
     const path = route`collections/${options.collection.value}/searches`;
-    const parameters = { ...options.parameters, source: source.value };
+    const parameters = {
+      ...options.parameters,
+      source: source.value,
+      near_misses: nearMisses.input.checked,
+    };
     const ids = source.value
       ? [(await request("POST", path, { parameters })).id]
       : await sendFiles(path, chooser.files, () => ({
@@ -74,7 +62,15 @@ export async function screenView(address) {
   chooser.add(handedOver);
   handedOver = [];
   const content = form(
-    [field("Search with", source), chooser.element, zipEncoding.element, options.element, forecast],
+    [
+      field("Search with", source),
+      chooser.element,
+      zipEncoding.element,
+      options.element,
+      nearMisses.element,
+      h("small", {}, "Photos with a hit are kept for as long as the results, which is 30 days."),
+      forecast,
+    ],
     "Start screening",
     start,
   );
