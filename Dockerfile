@@ -5,7 +5,12 @@ COPY . .
 RUN python -m venv /opt/shapeseek && /opt/shapeseek/bin/pip install --no-cache-dir ".[${EXTRAS}]"
 
 FROM python:3.11-slim-bookworm
-RUN useradd --uid 10001 --create-home shapeseek \
+# Fonts, for the text in an SVG.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-dejavu-core fonts-liberation \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home shapeseek \
     && install --directory --owner shapeseek /data /var/cache/shapeseek
 COPY --from=build /opt/shapeseek /opt/shapeseek
 ENV PATH=/opt/shapeseek/bin:$PATH \

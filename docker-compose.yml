@@ -37,7 +37,11 @@ services:
   worker:
     <<: *shapeseek
     command: [worker]
-    healthcheck: {disable: true} # it serves nothing; /metrics counts the workers that are alive
+    # It serves nothing. Older versions of Compose cannot wait for a service without a check.
+    healthcheck:
+      test: [CMD, test, -e, /data/worker-1.lock]
+      interval: 5s
+      start_period: 60s
 
   postgres:
     image: postgres:17

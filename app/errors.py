@@ -53,3 +53,9 @@ class Unavailable(ShapeseekError):
 class DiskFull(ShapeseekError):
     status = 507
     slug = "disk-full"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The server's disk is full. What was stored before is safe, and can be searched or "
+            "deleted."
+        )

@@ -21,4 +21,4 @@ MAX_FILTER_VALUES = 1000
 MAX_RESULTS = 1000  # `limit`
 MAX_QUERY_PAGES = 50  # searched, or pairs compared, while a request waits
 MAX_PICTURE_SIDE_PX = 4096
-MAX_WAITING_JOBS = 1000
+MAX_WAITING_JOBS = 1000  # of one key

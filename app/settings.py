@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "SHAPESEEK_"
+DEFAULT_PORT = 8000
 WORKER_COMMAND = (sys.executable, "-P", "-m", "workers")  # without -P, a user's app.py is imported
 
 
@@ -18,7 +19,7 @@ class Settings(BaseSettings):
 
     data: Path = Path("shapeseek-data")
     host: str = "127.0.0.1"
-    port: int = Field(default=8000, ge=0, le=65535)  # 0 takes any free port
+    port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)  # 0 takes any free port
     require_keys: bool = False  # on loopback too, as behind a proxy
     log_level: Literal["info", "warning", "error"] = "info"
     worker: bool = True  # whether `serve` starts a worker of its own
@@ -30,8 +31,17 @@ class Settings(BaseSettings):
     milvus_token: str | None = None
 
     memory_mb: int = Field(default=2048, ge=1)  # for the indexes and decoded shapes of one process
+    decode_mb: int | None = Field(default=None, ge=1)  # by default, a share of the machine's
+    cores: int | None = Field(default=None, ge=1)  # `app.parallel` reads it, and has the default
+    reader_share_mb: int = Field(default=4096, ge=1)  # of the disk, for each key that only reads
     max_waiting: int = Field(default=64, ge=0)  # requests that may wait for a core before 503
     worker_timeout_s: float = Field(default=20, ge=1)  # of silence, before its jobs move on
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """Kubernetes sets SHAPESEEK_PORT=tcp://... in every pod beside a Service of this name."""
+        return DEFAULT_PORT if str(port).startswith("tcp://") else port
 
     @model_validator(mode="after")
     def _check_sharing(self) -> Self:

@@ -64,6 +64,7 @@ class Stack(ExitStack):
 
     def wait_until_healthy(self, name):
         _, *check = self.services[name]["healthcheck"]["test"]
+        check = [word.replace("/data/", f"{self.folder / name}/") for word in check]
         wait_for(lambda: subprocess.run(check, capture_output=True).returncode == 0)
 
     def new_deployment(self):

@@ -1,28 +1,26 @@
 """Running a job of any kind from its start, or from wherever a dead worker left it."""
 
-import itertools
 import logging
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from app.catalog.catalog import Catalog
 from app.catalog.problems import explain
-from app.errors import NotFound, ShapeseekError, Unavailable
-from app.storage import jobs
+from app.catalog.upkeep import LEARNING_KINDS
+from app.errors import DiskFull, NotFound, ShapeseekError, Unavailable
+from app.storage import jobs, shares
 from workers.catalogues import apply_catalogue
 from workers.deletions import delete_images
 from workers.duplicates import find_duplicates
 from workers.imports import import_files, unrecorded_originals
-from workers.rebuilds import rebuild, take_snapshot
+from workers.rebuilds import delete_unused_snapshots, rebuild, take_snapshot
 from workers.reextraction import reextract
 from workers.run import Run, Stopped
 from workers.searches import search_batch
 
 MAX_FRUITLESS_STARTS = 20
-LONGEST_PAUSE_S = 30
 
 KINDS: dict[str, Callable[[Run], None]] = {
     "import": import_files,
@@ -43,18 +41,21 @@ _one_suspect = threading.Lock()
 log = logging.getLogger(__name__)
 
 
-def run_job(catalog: Catalog, job_id: str) -> None:
-    """Returns only once the job has ended or moved on, since nothing would run it again."""
-    for attempt in itertools.count():
-        try:
-            with suppress(Stopped):
-                _attempt(catalog, job_id, is_retry=attempt > 0)
-            return _clear_up(catalog, job_id)
-        except NotFound:  # the queue has outlived the records
-            return
-        except Exception as error:
-            log.warning("Job %s is held up, and will be tried again: %s", job_id, error)
-            time.sleep(min(2**attempt, LONGEST_PAUSE_S))
+def run_job(catalog: Catalog, job_id: str, is_retry: bool) -> str | None:
+    """None once the job has ended. Otherwise why it has not, and must be run again."""
+    try:
+        with suppress(Stopped):
+            _attempt(catalog, job_id, is_retry)
+        with catalog.database.read() as connection:
+            # Whichever of two workers gives way stands by, in case the other dies.
+            return None if jobs.get(connection, job_id).finished_at else "Another worker has it."
+    except NotFound:  # the queue has outlived the records
+        return None
+    except Exception as error:
+        cause = explain(error).detail
+    with suppress(Exception), catalog.database.write() as connection:  # it may be what is away
+        jobs.hold_up(connection, job_id, cause)
+    return cause
 
 
 def _attempt(catalog: Catalog, job_id: str, is_retry: bool) -> None:
@@ -83,18 +84,26 @@ def _run_to_its_end(run: Run) -> None:
         raise
     except Exception as error:
         cause = explain(error)
-        if cause.status == Unavailable.status:  # the job waits for the database or the store
+        if cause.status in (Unavailable.status, DiskFull.status):  # the job waits
             raise
         ending = {"state": "failed", "error": cause.model_dump()}
     with catalog.database.write() as connection:
         jobs.end(connection, job.key, **ending)
 
 
-def _clear_up(catalog: Catalog, job_id: str) -> None:
-    with catalog.database.read() as connection:
-        job = jobs.get(connection, job_id)
+def clear_up(catalog: Catalog, job_id: str) -> None:
+    """Only once it has ended: until then, another worker may be about to record these files."""
+    try:
+        with catalog.database.read() as connection:
+            job = jobs.get(connection, job_id)
+    except NotFound:
+        return
     fields = {"job": job_id, "kind": job.kind, "collection": job.collection}
-    log.info("job %s", job.state if job.finished_at else "moved", extra={"fields": fields})
-    # Only once it has ended: until then, another worker may be about to record them.
+    log.info("job %s", job.state, extra={"fields": fields})
     if job.kind == "import" and job.state in ("failed", "cancelled"):
         catalog.files.delete(unrecorded_originals(job))
+    if job.kind in LEARNING_KINDS:
+        delete_unused_snapshots(catalog, job.collection)
+    if job.started_by:
+        with catalog.database.write() as connection:
+            shares.forget_results_beyond_share(connection, catalog.settings, job.started_by)

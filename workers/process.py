@@ -1,4 +1,4 @@
-"""A worker process. It hands the jobs that it finds in the records to DBOS, which runs them.
+"""A worker process. It queues the jobs that it finds in the records, and keeps collections up.
 
 A server that starts its own worker is attached to it by two pipes. A line on standard input means
 "look for work", and its end means that the server is gone. The worker answers once, when ready.
@@ -13,28 +13,20 @@ import sys
 import threading
 import time
 
-from dbos import DBOS, SetWorkflowID
-
 from app.catalog.catalog import Catalog
 from app.catalog.upkeep import keep_up, start_reextractions
 from app.catalog.warming import warm_up
 from app.logs import start_logging
 from app.settings import Settings
 from app.storage import heartbeats, jobs
-from app.storage.database import database_url
 from app.storage.folder import hold_worker_seat
-from workers.kinds import run_job
+from workers.workflow import Workflows
 
-QUEUE_FILE = "queue.db"
 POLL_S = 1
 SHORT_POLL_S = 0.02  # lets another process take its turn to write
-LIBRARY_POLL_S = 30  # DBOS is woken whenever there is work, so its own polls can be rare
 KEEP_JOBS_S = 30 * 24 * 3600
 CHORES_EVERY_S = 3600
 NICENESS = 5  # searches come first
-# Two queues, so that a long import cannot hold up a rebuild.
-QUEUE_SLOTS = {"learning": 1, "batches": 2}
-LEARNING_KINDS = ("rebuild", "snapshot")
 
 log = logging.getLogger(__name__)
 
@@ -76,41 +68,7 @@ class Worker:
         self._wake = wake
         self._handed_over: set[str] = set()
         self._did_chores_at = 0.0
-
-        url = database_url(catalog.settings, sqlite_file=QUEUE_FILE)
-        DBOS(
-            config={
-                "name": "shapeseek",
-                "system_database_url": url.render_as_string(hide_password=False),
-                "executor_id": worker_id,
-                "application_version": "1",  # jobs resume only on their own version
-                "log_level": "WARNING",
-                "notification_listener_polling_interval_sec": LIBRARY_POLL_S,
-            }
-        )
-
-        logging.getLogger("dbos").handlers.clear()  # it speaks through our log
-        logging.getLogger("dbos").propagate = True
-
-        @DBOS.workflow(name="job", max_recovery_attempts=None)  # jobs count their own starts
-        def workflow(job_id: str) -> None:
-            run_job(catalog, job_id)
-            wake.set()
-
-        self._workflow = workflow
-        try:
-            DBOS.launch()
-        except Exception:
-            if catalog.database.is_sqlite:  # if it is damaged, the next start fills a new one
-                for file in catalog.settings.data.glob(f"{QUEUE_FILE}*"):
-                    file.unlink()
-            raise
-        self._queues = {
-            name: DBOS.register_queue(
-                name, worker_concurrency=slots, polling_interval_sec=LIBRARY_POLL_S
-            )
-            for name, slots in QUEUE_SLOTS.items()
-        }
+        self._workflows = Workflows(catalog, worker_id, on_end=wake.set)
 
     def run(self) -> None:
         while True:
@@ -129,7 +87,7 @@ class Worker:
             start_reextractions(self.catalog)
             with self.catalog.database.write() as connection:
                 old = jobs.forget_ended_before(connection, time.time() - KEEP_JOBS_S)
-            DBOS.delete_workflows(old)
+            self._workflows.forget(old)
         self._take_over_from_the_dead()
         try:
             return keep_up(self.catalog)
@@ -141,8 +99,8 @@ class Worker:
         with self.catalog.database.read() as connection:
             silent = [holder for holder in heartbeats.expired(connection) if holder != self.id]
         for holder in silent:
-            if moved := DBOS.recover_workflows([holder]):  # others may do the same, to no effect
-                log.warning("The worker %s is silent. %d of its jobs move on", holder, len(moved))
+            if moved := self._workflows.take_over_from(holder):
+                log.warning("The worker %s is silent. %d of its jobs move on", holder, moved)
             with self.catalog.database.write() as connection:
                 heartbeats.forget_if_expired(connection, holder)
 
@@ -151,14 +109,8 @@ class Worker:
             active = jobs.active(connection)
         for job in active:
             if job.id not in self._handed_over:
-                with SetWorkflowID(job.id):  # so a job is queued once, however many workers see it
-                    self._queues[_queue_of(job)].enqueue(self._workflow, job.id)
+                self._workflows.enqueue(job)
         if self._handed_over and not active:
             self.catalog.corpora.release_memory()  # the server holds the same indexes
         self._handed_over = {job.id for job in active}
-        for name in {_queue_of(job) for job in active}:
-            DBOS.wake_queue(name)
-
-
-def _queue_of(job: jobs.JobRow) -> str:
-    return "learning" if job.kind in LEARNING_KINDS else "batches"
+        self._workflows.wake(active)

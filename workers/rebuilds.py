@@ -1,11 +1,15 @@
 """Learning a collection's background and saving its indexes. One transaction swaps both in."""
 
 from app import matching
-from app.errors import NotFound
+from app.catalog.catalog import Catalog
+from app.catalog.upkeep import LEARNING_KINDS, has_job
+from app.errors import DiskFull, NotFound
 from app.storage import collections, images
 from app.storage.collections import CollectionRow
 from app.storage.corpus import StoredCorpus
-from workers.run import Run
+from app.storage.files import discard
+from app.storage.snapshots import files_of
+from workers.run import Run, Stopped
 
 INDEXING_SHARE_OF_PROGRESS = 0.3
 
@@ -19,7 +23,9 @@ def rebuild(run: Run) -> None:
     except NotFound:
         if not run.task.get("automatic"):
             raise
-        return _publish(run, corpus, None)  # what was learnt from the deleted source stays
+        if run.catalog.corpora.background(corpus.collection)[0]:
+            return _publish(run, corpus, None)  # what was learnt from the deleted source stays
+        teacher, run.task["source"] = corpus, None  # unless it is lost too
     _publish(run, corpus, _learn(run, teacher))
 
 
@@ -42,27 +48,45 @@ def _learn(run: Run, teacher: StoredCorpus) -> matching.Background:
 
 def _publish(run: Run, corpus: StoredCorpus, background: matching.Background | None) -> None:
     catalog, as_of = run.catalog, corpus.collection
+    snapshot = catalog.snapshots.save(as_of, corpus.indexes)
     try:
-        snapshot = catalog.snapshots.save(as_of, corpus.indexes)
-        with catalog.database.write() as connection:
-            latest = collections.get_again(connection, as_of, lock=True)
-            version = latest.background_version
-            if background is not None:
-                version += 1
-                source, content = run.task["source"], background.to_bytes()
-                collections.set_background(connection, as_of, version, source, content)
-            if as_of.revision >= latest.snapshot_revision:
-                collections.set_snapshot(connection, as_of, snapshot)
-            if run.job.kind == "rebuild" or version == 0:
-                collections.set_fields(connection, as_of.key, needs_repair=False)
-            run.summary = {"background_version": version, "pages": as_of.page_count}
-            run.record(connection, [])
-    finally:
-        catalog.snapshots.delete_all_but(as_of, _snapshot_in_use(run, as_of))
+        _swap_in(run, as_of, snapshot, background)
+    except (NotFound, Stopped, DiskFull):  # after any other failure, the commit may have been made
+        catalog.files.delete(files_of(snapshot))
+        raise
+    catalog.delete_discarded_files()
     catalog.database.erase_log()
 
 
-def _snapshot_in_use(run: Run, collection: CollectionRow) -> str | None:
-    with run.catalog.database.read() as connection:
-        latest = collections.find(connection, collection.name)
-    return latest.snapshot if latest else None
+def _swap_in(
+    run: Run, as_of: CollectionRow, snapshot: str, background: matching.Background | None
+) -> None:
+    with run.catalog.database.write() as connection:
+        latest = collections.get_again(connection, as_of, lock=True)
+        version = latest.background_version
+        if background is not None:
+            version += 1
+            source, content = run.task["source"], background.to_bytes()
+            collections.set_background(connection, as_of, version, source, content)
+        if as_of.revision >= latest.snapshot_revision:
+            collections.set_snapshot(connection, as_of, snapshot)
+            discard(connection, files_of(latest.snapshot))
+        if run.job.kind == "rebuild" or version == 0:
+            collections.set_fields(connection, as_of.key, needs_repair=False)
+        run.summary = {"background_version": version, "pages": as_of.page_count}
+        run.record(connection, [])
+
+
+def delete_unused_snapshots(catalog: Catalog, name: str) -> None:
+    """Those of jobs that were cut short or overtaken. The last of a collection's jobs does it.
+
+    The order matters: a file that was listed before its job was seen to have ended is either in
+    use by then, or never will be.
+    """
+    stored = catalog.files.keys("indexes")
+    with catalog.database.read() as connection:
+        collection = collections.find(connection, name)
+        if collection is None or has_job(connection, collection, LEARNING_KINDS):
+            return
+        in_use = files_of(collections.get_again(connection, collection).snapshot)
+    catalog.files.delete(key for key in stored if collection.uid in key and key not in in_use)

@@ -69,6 +69,8 @@ class Run:
 
     def record(self, connection: Connection, results: Sequence[BaseModel]) -> None:
         """Call it in the transaction that did the work: both then happen once, or neither."""
+        if self.job.kind != "deletion":
+            self.catalog.reserve.require()
         statuses = Counter(result.status for result in results if hasattr(result, "status"))
         summary = self.summary | {s: self.summary.get(s, 0) + n for s, n in statuses.items()}
         texts = [result.model_dump_json() for result in results]

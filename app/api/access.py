@@ -5,16 +5,17 @@ A route that meets a collection anywhere but in its path asks `grant_of(request)
 
 import re
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.catalog.catalog import Catalog
 from app.catalog.jobs import STARTER
 from app.errors import Forbidden, Unauthorized
-from app.storage import keys
+from app.storage import keys, shares
 from app.storage.keys import Role
 
 RANKS = {"read": 0, "write": 1, "admin": 2}
@@ -67,6 +68,8 @@ class Gate:
     def __init__(self, app: ASGIApp, catalog: Catalog) -> None:
         self.app = app
         self._database = catalog.database
+        self._settings = catalog.settings
+        self._bytes_under_way: Counter[str | None] = Counter()  # by reader's key
         self._needs_keys = catalog.settings.needs_keys
         self._trusted: dict[str, tuple[Grant, float]] = {}  # until when, by the key's hash
 
@@ -79,7 +82,29 @@ class Gate:
                 scope["grant"] = grant = await self._identify(headers)
                 grant.require(*needs_of(scope["method"], scope["path"]))
                 STARTER.set(grant.id)
+                if grant.role == "read" and scope["method"] == "POST":
+                    return await self._within_share(grant.id, scope, receive, send)
         await self.app(scope, receive, send)
+
+    async def _within_share(
+        self, key_id: str | None, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        """Files wait on disk while their request is read and answered."""
+        own_bytes = 0
+
+        async def counted() -> Message:
+            nonlocal own_bytes
+            message = await receive()
+            others_bytes = self._bytes_under_way[key_id] - own_bytes
+            own_bytes += len(message.get("body", b""))
+            self._bytes_under_way[key_id] = others_bytes + own_bytes
+            shares.check_disk_share(self._settings, others_bytes, own_bytes)
+            return message
+
+        try:
+            await self.app(scope, counted, send)
+        finally:
+            self._bytes_under_way[key_id] -= own_bytes
 
     async def _identify(self, headers: dict[bytes, bytes]) -> Grant:
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")

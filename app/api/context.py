@@ -31,6 +31,7 @@ class Context:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.ready = threading.Event()  # to search at full speed
+        self.starting = "Starting. The first start after installing compiles the kernels."
         self.under_way = 0  # running or waiting; only the event loop touches it
         self._pool = ThreadPoolExecutor(THREADS, "request")
 

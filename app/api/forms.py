@@ -1,7 +1,7 @@
 """Reading a request that carries files.
 
-All of a request's files lie in one spool. Starlette's own reader is as quick, but keeps each file in
-memory up to a megabyte, and open beyond that: a batch of 2,000 files of 200 KB takes it 400 MB
+All of a request's files lie in one spool. Starlette's own reader is as quick, but keeps each file
+in memory up to a megabyte, and open beyond that: a batch of 2,000 files of 200 KB takes it 400 MB
 instead of 4, and one of many larger files runs out of file descriptors.
 """
 

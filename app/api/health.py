@@ -17,6 +17,6 @@ async def is_alive() -> Status:
 @router.get("/readyz")
 async def is_ready(request: Request) -> Status:
     """503 until searches run at full speed."""
-    if not context_of(request).ready.is_set():
-        raise Unavailable("Starting. The first start after installing compiles the kernels.")
+    if not (context := context_of(request)).ready.is_set():
+        raise Unavailable(context.starting)
     return Status(status="ready")

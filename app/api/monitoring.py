@@ -85,6 +85,8 @@ class _State(Collector):
         context = self._context
         yield Gauge("shapeseek_ready", "1 once /readyz says so.", context.ready.is_set())
         yield Gauge("shapeseek_requests_under_way", "Computing or queued.", context.under_way)
+        is_full = context.catalog.reserve.release_if_full()
+        yield Gauge("shapeseek_disk_full", "1 while additions get 507.", is_full)
         # The figures of this process are wanted most when the database is away.
         with suppress(OperationalError), context.catalog.database.read() as connection:
             living, active = collections.living(connection), jobs.active(connection)

@@ -3,13 +3,14 @@
 import logging
 import os
 import subprocess
-import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from app.settings import WORKER_COMMAND, Settings
 
 RESTART_AFTER_S = 0.5
+LONGEST_PAUSE_S = 15  # for one that never gets as far as being ready
 
 log = logging.getLogger(__name__)
 
@@ -26,15 +27,19 @@ class OwnWorker:
         with suppress(OSError):  # it is dead, and its successor looks for itself
             self._process.stdin.write(b"\n")
 
-    def keep_running(self, ready: threading.Event) -> None:
+    def keep_running(self, on_ready: Callable[[], None], on_end: Callable[[], None]) -> None:
         """Never returns."""
+        pause_s = RESTART_AFTER_S
         while True:
             assert self._process.stdout is not None
             self.wake()
             while self._process.stdout.read(4096):
-                ready.set()
+                pause_s = RESTART_AFTER_S
+                on_ready()
             log.warning("The worker ended with code %s, and is restarted", self._process.wait())
-            time.sleep(RESTART_AFTER_S)
+            on_end()
+            time.sleep(pause_s)
+            pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
             self._process = self._spawn()
 
     def _spawn(self) -> subprocess.Popen[bytes]:

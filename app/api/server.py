@@ -31,7 +31,10 @@ def serve(
     """The caller holds the folder. Ends at SIGINT or SIGTERM, once requests are answered."""
     catalog = Catalog(settings)
     catalog.database.migrate()
-    catalog.uploads.discard_unrecorded(catalog.database)
+    try:
+        catalog.uploads.discard_unrecorded(catalog.database)
+    except Exception as error:  # searching and deleting matter more, above all on a full disk
+        log.warning("The files of cut-off uploads are left until the next start: %s", error)
     context = Context(catalog)
     config = uvicorn.Config(
         create_app(context),
@@ -66,4 +69,11 @@ def _start_up(context: Context, worker: OwnWorker | None) -> None:
         context.ready.set()
     else:
         context.catalog.wake_worker = worker.wake
-        worker.keep_running(context.ready)
+        context.starting = "Starting the worker."
+        worker.keep_running(context.ready.set, on_end=lambda: _note_lost_worker(context))
+
+
+def _note_lost_worker(context: Context) -> None:
+    if context.catalog.reserve.release_if_full():
+        context.ready.set()  # or a balancer would keep away the requests that make room
+    context.starting = "The server's worker cannot start. The log has the cause."

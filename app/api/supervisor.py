@@ -2,6 +2,9 @@
 
 So the server is the child of a process that decodes nothing. That one holds the listening socket,
 where new connections wait while the next child starts.
+
+uvicorn's own supervisor adds 0.7 s to a start and stop, a third of a command that has no server
+running. Its child also serves on when the supervisor is killed, though the folder's lock is gone.
 """
 
 import faulthandler

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from app.imaging.memory import budget
 from app.limits import MB
 from app.settings import Settings
 from app.storage import collections, neighbours
@@ -9,6 +10,7 @@ from app.storage.collections import CollectionRow
 from app.storage.corpus import Corpora
 from app.storage.database import open_database
 from app.storage.files import Files, delete_discarded
+from app.storage.reserve import Reserve
 from app.storage.snapshots import Snapshots
 from app.storage.uploads import Uploads
 
@@ -17,8 +19,11 @@ class Catalog:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = open_database(settings)
-        self.files = Files(settings)
         self.uploads = Uploads(settings.data)
+        self.reserve = Reserve(settings.data)
+        self.files = Files(settings, before_adding=self.reserve.require)
+        if settings.decode_mb:
+            budget.capacity = settings.decode_mb * MB
         store = neighbours.open_store(settings.milvus_url, settings.milvus_token)
         self.snapshots = Snapshots(self.files, store)
         self.corpora = Corpora(self.database, self.snapshots, settings.memory_mb * MB)

@@ -11,9 +11,8 @@ from app.catalog.catalog import Catalog
 from app.catalog.conditions import check_grouping
 from app.catalog.models import Given, Job, JobKind, Listing
 from app.catalog.parameters import BatchSearchParameters, Deletion
-from app.errors import Conflict, InvalidRequest, Unavailable
-from app.limits import MAX_WAITING_JOBS
-from app.storage import collections, images, jobs
+from app.errors import Conflict, InvalidRequest
+from app.storage import collections, images, jobs, shares
 from app.storage.jobs import JobRow
 
 # The id of the API key behind the request that is being served.
@@ -144,10 +143,10 @@ def start(
         first_files=batch["first_files"] if batch else [],
     ).model_dump()
     staged = [batch["file"]] if batch else []
+    input_bytes = sum(size for *_, size in batch["uploads"]) if batch else 0
     with catalog.database.write() as connection:
         try:
-            if jobs.active_count(connection) >= MAX_WAITING_JOBS:
-                raise Unavailable(f"{MAX_WAITING_JOBS:,} jobs are waiting already.")
+            shares.admit(connection, catalog.settings, STARTER.get(), input_bytes)
             if kind == "import":
                 collections.lock_or_create(connection, collection)
             else:
@@ -155,7 +154,15 @@ def start(
             # Images that come later are not the job's to delete or replace.
             task = task | {"batch": batch, "last_image_key": images.last_key(connection)}
             job = jobs.create(
-                connection, kind, collection, task, staged, source, given, STARTER.get()
+                connection,
+                kind,
+                collection,
+                task,
+                staged,
+                source,
+                given,
+                STARTER.get(),
+                input_bytes,
             )
         except Exception:
             catalog.files.delete(staged)

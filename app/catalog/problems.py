@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from http import HTTPStatus
 
+import cv2
 from obstore.exceptions import BaseError as StoreError
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -13,7 +14,6 @@ from app.errors import DiskFull, ShapeseekError, TooLarge, Unavailable
 
 # obstore, faiss and the databases each wrap the system's error in a class of their own.
 FULL_DISK_PHRASES = ("no space left on device", "disk is full", "disk quota exceeded")
-MILVUS_MODULES = ("pymilvus", "grpc")  # an extra, so its classes cannot be imported here
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +28,13 @@ def explain(error: BaseException) -> Problem:
     if not isinstance(error, ShapeseekError):
         log.error("Unexpected %s", type(error).__name__, exc_info=error)
         if is_full_disk(error):
-            error = DiskFull("The server's disk is full. What was stored before is safe.")
-        elif isinstance(error, MemoryError):
+            error = DiskFull()
+        elif isinstance(error, MemoryError) or getattr(error, "code", None) == cv2.Error.StsNoMem:
             error = TooLarge("This needs more memory than the server is allowed.")
         elif isinstance(error, OperationalError | sqlite3.OperationalError | PoolTimeout):
             error = Unavailable("The database is not answering.")
-        elif isinstance(error, StoreError) or type(error).__module__.startswith(MILVUS_MODULES):
-            error = Unavailable("The file store or the index server failed. The log has the cause.")
+        elif isinstance(error, StoreError):
+            error = Unavailable("The file store failed. The log has the cause.")
         else:
             error = ShapeseekError("The server failed. Its log has the cause.")
     return problem(error.status, error.slug, str(error))

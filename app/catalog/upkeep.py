@@ -1,6 +1,7 @@
 """What keeps collections fit without being asked. Every worker calls it about once a second."""
 
 import time
+from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
@@ -9,6 +10,7 @@ from app.catalog.collections import is_background_stale, purge_some
 from app.storage import collections, images, jobs
 from app.storage.collections import CollectionRow
 
+LEARNING_KINDS = ("rebuild", "snapshot")
 WRITE_PAUSE_S = 3
 # A process that starts adds the pages since the snapshot itself, at about 2,000 a second.
 TAIL_PAGES_AT_A_PAUSE = 1000
@@ -40,7 +42,7 @@ def start_reextractions(catalog: Catalog) -> None:
     for collection in filter(outdated.get, outdated):
         with catalog.database.write() as connection:
             exists = collections.find(connection, collection.name, lock=True)
-            if exists and not _has_job(connection, collection, ["reextraction"]):
+            if exists and not has_job(connection, collection, ["reextraction"]):
                 jobs.create(
                     connection, "reextraction", collection.name, {"ids": outdated[collection]}
                 )
@@ -60,7 +62,7 @@ def _start_what_is_due(catalog: Catalog, seen: CollectionRow) -> None:
         if latest != seen or _is_being_worked_on(connection, seen):
             return
         may_have_lost_background = seen.needs_repair and seen.background_version > 0
-        if may_have_lost_background or (_has_paused(seen) and is_background_stale(seen)):
+        if may_have_lost_background or (_has_paused(seen) and _can_learn_more(connection, seen)):
             task = {"source": seen.background_source, "automatic": True}
             jobs.create(connection, "rebuild", seen.name, task, source=seen.background_source)
         elif seen.needs_repair or _tail(seen) >= TAIL_PAGES_AT_A_PAUSE:
@@ -73,12 +75,20 @@ def _start_what_is_due(catalog: Catalog, seen: CollectionRow) -> None:
             collections.set_fields(connection, seen.key, upkeep_revision=seen.revision)
 
 
+def _can_learn_more(connection: Connection, collection: CollectionRow) -> bool:
+    """What was learnt from a source that has been deleted stays."""
+    source = collection.background_source
+    return is_background_stale(collection) and (
+        not source or bool(collections.find(connection, source))
+    )
+
+
 def _is_being_worked_on(connection: Connection, collection: CollectionRow) -> bool:
     """An import counts: between two long books, its writes only seem to pause."""
     writers = ["import", "reextraction"] * (_tail(collection) < TAIL_PAGES_AT_MOST)
-    return _has_job(connection, collection, ["rebuild", "snapshot", *writers])
+    return has_job(connection, collection, [*LEARNING_KINDS, *writers])
 
 
-def _has_job(connection: Connection, collection: CollectionRow, kinds: list[str]) -> bool:
+def has_job(connection: Connection, collection: CollectionRow, kinds: Sequence[str]) -> bool:
     active = jobs.active(connection)
     return any(job.collection == collection.name and job.kind in kinds for job in active)

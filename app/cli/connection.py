@@ -1,6 +1,5 @@
 """Finds a command its server: at a URL, running on the data folder, or started for the occasion."""
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -16,7 +15,6 @@ from app.cli.client import Client
 from app.cli.output import waiting
 from app.cli.serve import read_settings
 from app.errors import InvalidRequest, NotFound, ShapeseekError
-from app.storage.folder import server_url
 
 POLL_S = 0.02
 
@@ -53,7 +51,7 @@ def connect(
 
 def exit_on_signals() -> None:
     """So that jobs are cancelled and a server that was started is stopped."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has none
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, lambda number, _: sys.exit(128 + number))
 
@@ -61,6 +59,10 @@ def exit_on_signals() -> None:
 @contextmanager
 def _shared_server(folder: Path) -> Iterator[tuple[str, bool]]:
     """Commands that overlap share one server, and the one that started it waits for the rest."""
+    import fcntl  # here, so that --help and --url work on Windows
+
+    from app.storage.folder import server_url
+
     with (folder / "commands.lock").open("a") as users, ExitStack() as stack:
         fcntl.flock(users, fcntl.LOCK_SH)
         with (folder / "starting.lock").open("a") as starting:
@@ -74,6 +76,8 @@ def _shared_server(folder: Path) -> Iterator[tuple[str, bool]]:
 
 @contextmanager
 def temporary_server(folder: Path, port: int = 0) -> Iterator[str]:
+    from app.storage.folder import server_url
+
     command = [sys.executable, "-P", "-m", "app", "serve", f"--data={folder}", "--worker"]
     with (
         tempfile.TemporaryFile("w+") as log,

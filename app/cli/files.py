@@ -18,7 +18,7 @@ from app.cli.client import Client, Json, Task
 from app.cli.output import progress_bar
 from app.errors import ShapeseekError, TooLarge, UnreadableImage
 from app.signatures import format_of, head_of
-from app.storage.folder import SERVER_LOCK
+from app.storage import SERVER_LOCK
 
 BATCH_FILES = 1000
 BATCH_BYTES = 32 * limits.MB

@@ -1,6 +1,7 @@
 """The two commands that keep running. They import the service only when they are called."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,6 @@ import typer
 from app.errors import InvalidRequest
 from app.logs import start_logging
 from app.parallel import cap_library_threads
-from app.storage.folder import hold_folder
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -27,7 +27,7 @@ def serve(
     ] = None,
     port: Annotated[
         int | None,
-        typer.Option(help="0 takes a free one.", envvar="SHAPESEEK_PORT", show_default="8000"),
+        typer.Option(help="0 takes a free one. [env var: SHAPESEEK_PORT; default: 8000]"),
     ] = None,
     worker: Annotated[bool, typer.Option(help="Also run jobs.", envvar="SHAPESEEK_WORKER")] = True,
 ) -> None:
@@ -37,6 +37,7 @@ def serve(
     start_logging(settings.log_level)
     from app.api.own_worker import OwnWorker
     from app.api.supervisor import listen, supervise
+    from app.storage.folder import hold_folder
 
     def announce(url: str) -> None:
         keys = ". It needs keys, which `shapeseek keys create` makes." * settings.needs_keys
@@ -61,6 +62,10 @@ def worker(data: Data = None) -> None:
 
 def read_settings(**options: object) -> "Settings":
     """The options that were given, over the environment, over the defaults."""
+    if find_spec("fcntl") is None:
+        raise InvalidRequest(
+            "Shapeseek keeps data only on Linux and macOS. Run it in WSL or Docker, or give --url."
+        )
     from pydantic import ValidationError
 
     from app.settings import Settings

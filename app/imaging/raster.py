@@ -55,7 +55,7 @@ class Raster(DecodedWhole):
             self._size, self._png_pixel_bytes, exif = read_png_header(data)
         else:
             header = self._open()
-            self._size, self._mode, exif = header.size, header.mode, header.info.get("exif")
+            self._size, self._mode, exif = header.size, header.mode, header.info.get("exif", b"")
             self._is_progressive = "progressive" in header.info
         check_size(*self._size)
         self._orientation = _exif_orientation(exif)
@@ -129,7 +129,7 @@ def samples_of(image: Image.Image) -> np.ndarray:
     return samples
 
 
-def _exif_orientation(block: bytes | None) -> int:
+def _exif_orientation(block: bytes) -> int:
     """As browsers do, this ignores XMP and a damaged EXIF block."""
     if not block:
         return 1

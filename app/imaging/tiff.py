@@ -75,7 +75,8 @@ class Tiff(DecodedWhole):
 
     def _read_with_pillow(self, page: tifffile.TiffPage) -> np.ndarray:
         """Pillow applies a TIFF's orientation itself."""
-        with self._stream() as file, Image.open(_Repointed(file, page), formats=["TIFF"]) as image:
+        with self._stream() as file:
+            image = Image.open(cast(IO[bytes], _Repointed(file, page)), formats=["TIFF"])
             check_size(*image.size)
             return samples_of(image)
 

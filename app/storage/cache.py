@@ -17,6 +17,10 @@ class Cache(Generic[K, V]):
         self._size = 0
         self._lock = threading.Lock()
 
+    @property
+    def size(self) -> int:
+        return self._size
+
     def fetch(self, keys: Sequence[K], load: Callable[[list[K]], Mapping[K, V]]) -> dict[K, V]:
         """`load` is called once, for all the keys that are missing, and may leave some out."""
         with self._lock:

@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, sel
 from app.errors import NotFound
 from app.shapes import EXTRACTOR_VERSION
 from app.storage.database import insert_if_missing
-from app.storage.prepared import Prepared
 from app.storage.schema import backgrounds, changes, collections
 
 
@@ -42,14 +41,13 @@ class BackgroundRow(NamedTuple):
 
 
 _ROWS = select(*collections.c[CollectionRow._fields])
-_NAMED = _ROWS.where(collections.c.name == bindparam("name"))
-_BY_NAME = Prepared(_NAMED)
-_LOCK_BY_NAME = Prepared(_NAMED.with_for_update())
+_BY_NAME = _ROWS.where(collections.c.name == bindparam("name"))
+_LOCK_BY_NAME = _BY_NAME.with_for_update()
 
 
 def find(connection: Connection, name: str, lock: bool = False) -> CollectionRow | None:
-    rows = (_LOCK_BY_NAME if lock else _BY_NAME).run(connection, {"name": name})
-    return CollectionRow(*rows[0]) if rows else None
+    row = connection.execute(_LOCK_BY_NAME if lock else _BY_NAME, {"name": name}).first()
+    return CollectionRow(*row) if row else None
 
 
 def get(connection: Connection, name: str, lock: bool = False) -> CollectionRow:

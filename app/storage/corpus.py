@@ -23,8 +23,11 @@ from app.storage.neighbours import DamagedSnapshot, return_freed_memory
 from app.storage.snapshots import Indexes, Snapshots
 
 SHAPES_SHARE_OF_MEMORY = 1 / 16  # a miss costs one read; the rest is for indexes
-CACHED_PAGE_ROWS = 10_000
+CACHED_PAGE_ROW_BYTES = 16 * MB
+PAGE_ROW_BYTES = 600
+BYTES_PER_CHARACTER = 6  # of metadata, as Python's objects
 CACHED_FILTER_BYTES = 8 * MB
+GROWTH_BETWEEN_COUNTS = 1 / 256  # of the budget
 BLOBS_PER_READ = 64
 BLOBS_PER_SHARED_READ = 16
 
@@ -32,7 +35,9 @@ log = logging.getLogger(__name__)
 
 
 def _page_row_cache() -> Cache[int, PageRow]:
-    return Cache(CACHED_PAGE_ROWS, lambda _: 1)
+    return Cache(
+        CACHED_PAGE_ROW_BYTES, lambda row: PAGE_ROW_BYTES + BYTES_PER_CHARACTER * len(repr(row))
+    )
 
 
 def _filter_cache() -> Cache[str, np.ndarray]:
@@ -63,7 +68,8 @@ class _Loaded:
 
     @property
     def nbytes(self) -> int:
-        return self.background_bytes + sum(index.nbytes for index in self.indexes or ())
+        caches = self.page_rows.size + self.filters.size
+        return caches + self.background_bytes + sum(index.nbytes for index in self.indexes or ())
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +102,10 @@ class StoredCorpus:
 
     def page_rows(self, pages: Sequence[int]) -> dict[int, PageRow]:
         """Pages that were deleted meanwhile are left out."""
-        return self._page_rows.fetch([int(page) for page in pages], self._read_page_rows)
+        before = self._page_rows.size
+        rows = self._page_rows.fetch([int(page) for page in pages], self._read_page_rows)
+        self._corpora.note_growth(self._page_rows.size - before)
+        return rows
 
     def _read_page_rows(self, pages: list[int]) -> dict[int, PageRow]:
         with self._corpora.database.read() as connection:
@@ -113,6 +122,7 @@ class Corpora:
         self._index_budget = memory_bytes - shapes_budget
         self._shapes: Cache[int, Shapes] = Cache(shapes_budget, lambda shapes: shapes.nbytes)
         self._loaded: OrderedDict[int, _Loaded] = OrderedDict()
+        self._growth = 0
         self._lock = threading.Lock()
 
     def open(self, collection: CollectionRow, wanted: Filter | None = None) -> StoredCorpus:
@@ -136,6 +146,7 @@ class Corpora:
             if loaded.background is None or loaded.background_asked < collection.background_version:
                 loaded.background = self._read_background(loaded, collection)
                 loaded.background_asked = collection.background_version
+                self.note_growth(loaded.background_bytes)
             return loaded.background
 
     def shapes(self, pages: Sequence[int]) -> dict[int, Shapes]:
@@ -151,6 +162,12 @@ class Corpora:
         self._shapes.forget()
         return_freed_memory()
 
+    def note_growth(self, nbytes: int) -> None:
+        """Of a collection's caches. Adding up every collection is too slow for each search."""
+        self._growth += nbytes
+        if self._growth > self._index_budget * GROWTH_BETWEEN_COUNTS:
+            self._keep_to_budget()
+
     def _entry(self, collection: CollectionRow) -> _Loaded:
         with self._lock:
             if collection.key not in self._loaded:
@@ -161,6 +178,7 @@ class Corpora:
     def _keep_to_budget(self) -> None:
         """The collection used last stays, whatever its size."""
         with self._lock:
+            self._growth = 0
             total = sum(loaded.nbytes for loaded in self._loaded.values())
             while total > self._index_budget and len(self._loaded) > 1:
                 total -= self._loaded.popitem(last=False)[1].nbytes
@@ -237,7 +255,10 @@ class Corpora:
                 pages = images.pages_passing(connection, collection.key, wanted)
             return {text: np.sort(np.array(pages, np.int64))}
 
-        return cache.fetch([text], read)[text]
+        before = cache.size
+        pages = cache.fetch([text], read)[text]
+        self.note_growth(cache.size - before)
+        return pages
 
     def _read_background(
         self, loaded: _Loaded, collection: CollectionRow

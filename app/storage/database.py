@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -13,11 +13,14 @@ from sqlalchemy.exc import DatabaseError
 
 from app.errors import Conflict, Unavailable
 from app.settings import Settings
+from app.storage.reserve import Reserve
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
 RECORDS_FILE = "records.db"
+OLDEST_SQLITE = (3, 35)  # for RETURNING and DROP COLUMN
+LOG_KEPT_BYTES = 8 * 2**20  # the room that a large transaction took is given back
 WAIT_FOR_READERS_MS = 1000
 # Frees the locks of a process that has frozen, or whose machine has vanished.
 IDLE_TIMEOUT = "idle_in_transaction_session_timeout"
@@ -36,6 +39,11 @@ def database_url(settings: Settings, sqlite_file: str = RECORDS_FILE) -> URL:
 
 def open_database(settings: Settings) -> "Database":
     if not settings.database_url:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise Conflict(
+                "Shapeseek needs SQLite {}.{} or later, and this Python has {}. Use a newer "
+                "Python, or PostgreSQL.".format(*OLDEST_SQLITE, sqlite3.sqlite_version)
+            )
         settings.data.mkdir(parents=True, exist_ok=True)
     return Database(database_url(settings))
 
@@ -43,47 +51,31 @@ def open_database(settings: Settings) -> "Database":
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = create_engine(
-            url, pool_size=8, max_overflow=-1 if self.is_sqlite else 56, pool_pre_ping=True
-        )
         if self.is_sqlite:
+            self._reserve = Reserve(Path(str(url.database)).parent)
+            self._reserve.release_if_full()  # even reading makes a file
+            self.engine = create_engine(url, pool_size=16, max_overflow=-1)
             event.listen(self.engine, "connect", _configure_sqlite)
-        self._idle: list[Connection] = []
+        else:
+            self.engine = create_engine(url, pool_size=8, max_overflow=56, pool_pre_ping=True)
         self._writer = threading.Lock()  # SQLite's own wait sleeps for whole milliseconds
 
     def read(self) -> AbstractContextManager[Connection]:
         """Each statement sees what was committed before it."""
-        return self._borrow() if self.is_sqlite else self.engine.connect()
+        return self.engine.connect()
 
     def write(self) -> AbstractContextManager[Connection]:
         """A transaction that is on disk when the block ends."""
         return self._write_sqlite() if self.is_sqlite else self.engine.begin()
 
     @contextmanager
-    def _borrow(self) -> Iterator[Connection]:
-        """SQLite's connections stay open: going through the pool costs more than most reads."""
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = self.engine.connect()
-            connection.begin()  # in SQLAlchemy's eyes only, so that Alembic leaves commits to us
-        try:
-            yield connection
-        except BaseException:
-            connection.close()  # which rolls back
-            raise
-        self._idle.append(connection)
-
-    @contextmanager
     def _write_sqlite(self) -> Iterator[Connection]:
-        with self._writer, self._borrow() as connection:
-            driver: Any = connection.connection.dbapi_connection
-            driver.execute("BEGIN IMMEDIATE")
-            try:
-                yield connection
-                driver.commit()
-            finally:
-                driver.rollback()
+        with self._writer, self.engine.begin() as connection:
+            # Overwriting a deleted book takes a log of its size, for which a full disk has no room.
+            erasure = "FAST" if self._reserve.release_if_full() else "ON"
+            connection.exec_driver_sql(f"PRAGMA secure_delete={erasure}")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
 
     @contextmanager
     def read_one_moment(self) -> Iterator[Connection]:
@@ -122,8 +114,6 @@ class Database:
 
     def close(self) -> None:
         """The last connection to close folds SQLite's log into its file."""
-        while self._idle:
-            self._idle.pop().close()
         self.engine.dispose()
 
     def erase_log(self) -> None:
@@ -156,7 +146,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
         "journal_mode=WAL",
         "synchronous=FULL",
         "foreign_keys=ON",
-        "secure_delete=ON",
+        "fullfsync=ON",  # on macOS, without which a power cut can lose commits
+        f"journal_size_limit={LOG_KEPT_BYTES}",
     ):
         connection.execute(f"PRAGMA {pragma}")
 

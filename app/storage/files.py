@@ -1,14 +1,16 @@
 """Originals, index snapshots and the input of jobs, in a folder or on S3."""
 
+import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
+from obstore.exceptions import GenericError
 from obstore.store import LocalStore, ObjectStore, from_url
 from sqlalchemy import Connection, delete, select
 
@@ -19,19 +21,30 @@ from app.storage.database import Database, batches, insert_if_missing
 from app.storage.schema import discarded_files
 
 FOLDERS = ("originals", "indexes", "inputs")
+CHUNK_BYTES = MB // 4
 RETRIES: Any = {"max_retries": 6, "retry_timeout": timedelta(seconds=15)}  # a request is waiting
+# A download may take any time, so long as bytes keep coming. obstore's default cuts it at 30 s.
+STALLED_AFTER_S = 30
+NEVER_S = 10**7
+# Nothing comes back while an upload's part of 5 MB is sent, so it gets this long, with few at once.
+PART_TIMEOUT_S = 120
+PARTS_AT_ONCE = 2
 
 
 class Files:
     """A key is `folder/name`, chosen by us and never by a user."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, before_adding: Callable[[], None] = lambda: None
+    ) -> None:
+        self._before_adding = before_adding
         place = settings.files_url or str(settings.data)
         is_bucket = place.startswith("s3://")
         self.root = None if is_bucket else Path(place.removeprefix("file://")).resolve()
         self.store: ObjectStore
         if self.root is None:
-            self.store = from_url(place, retry_config=RETRIES)
+            self.store = _bucket(place, timeout=NEVER_S, read_timeout=STALLED_AFTER_S)
+            self._uploader = _bucket(place, timeout=PART_TIMEOUT_S)
         else:
             for folder in FOLDERS:
                 (self.root / folder).mkdir(parents=True, exist_ok=True)
@@ -40,8 +53,9 @@ class Files:
 
     def put(self, key: str, content: bytes | Path | IO[bytes]) -> None:
         """The file is durable on return."""
+        self._before_adding()
         if self.root is None:
-            self.store.put(key, content)
+            self._uploader.put(key, content, max_concurrency=PARTS_AT_ONCE)
             return
         # obstore would not sync. Nothing refers to the file yet, so it needs no renaming either.
         path = f"{self.root}/{key}"
@@ -53,7 +67,23 @@ class Files:
             raise
 
     def stream(self, key: str) -> Iterator[bytes]:
-        return map(bytes, self.store.get(key).stream(min_chunk_size=MB))
+        """Raises `FileNotFoundError` before the first byte is asked for."""
+        return self._chunks(key, self.store.get(key))
+
+    def _chunks(self, key: str, download: Any) -> Iterator[bytes]:
+        """obstore takes up a broken download only in its first seconds; this does at any time."""
+        done = 0
+        while True:
+            started_at = done
+            try:
+                for chunk in download.stream(min_chunk_size=CHUNK_BYTES):
+                    done += len(chunk)
+                    yield bytes(chunk)
+                return
+            except GenericError:
+                if done == started_at:
+                    raise
+            download = self.store.get(key, options={"range": {"offset": done}})
 
     @contextmanager
     def local_path(self, key: str) -> Iterator[Path]:
@@ -75,6 +105,12 @@ class Files:
                 self.store.delete(key)
 
 
+def _bucket(url: str, **timeouts: int) -> ObjectStore:
+    # Not as `client_options`, which would discard those of the environment, such as AWS_ALLOW_HTTP.
+    config: Any = {name: f"{seconds}s" for name, seconds in timeouts.items()}
+    return from_url(url, config=config, retry_config=RETRIES)
+
+
 def _write(path: str, content: bytes | Path | IO[bytes]) -> None:
     if isinstance(content, Path):
         with content.open("rb") as source:
@@ -85,15 +121,24 @@ def _write(path: str, content: bytes | Path | IO[bytes]) -> None:
         else:
             shutil.copyfileobj(content, file, MB)
         file.flush()
-        os.fsync(file.fileno())
+        _flush_to_disk(file.fileno())
 
 
 def _sync(path: str | Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _flush_to_disk(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _flush_to_disk(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's own cache."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        with suppress(OSError):  # network and some other file systems lack it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def discard(connection: Connection, keys: Sequence[str]) -> None:

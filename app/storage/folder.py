@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from app.errors import Conflict
+from app.storage import SERVER_LOCK
 
-SERVER_LOCK = "server.lock"
 SERVER_URL = "server.url"
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,6 @@ def hold_folder(data: Path) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Conflict(f"Another Shapeseek process is using the data folder {data}.") from None
-        (data / SERVER_URL).unlink(missing_ok=True)
         _use_scratch(data / "scratch" / "server")
         yield
 
@@ -35,10 +34,11 @@ def hold_folder(data: Path) -> Iterator[None]:
 @contextmanager
 def announce(data: Path, url: str) -> Iterator[None]:
     """Tell the command line where this folder is served."""
-    with (data / SERVER_URL).open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    (data / SERVER_URL).touch()
+    with (data / SERVER_URL).open("r+") as file:  # in place, which a full disk still allows
         file.write(url)
-        file.flush()
+        file.truncate()
+        fcntl.flock(file, fcntl.LOCK_EX)  # only while it is locked does it count
         yield
 
 

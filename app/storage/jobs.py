@@ -81,10 +81,6 @@ def active(connection: Connection) -> list[JobRow]:
     return [JobRow(*row) for row in connection.execute(_ROWS.where(_ACTIVE).order_by(jobs.c.key))]
 
 
-def active_count(connection: Connection) -> int:
-    return connection.execute(select(func.count()).where(_ACTIVE)).scalar_one()
-
-
 def listing(
     connection: Connection,
     limit: int,
@@ -109,9 +105,14 @@ def _update_active(connection: Connection, which: ColumnElement[bool], **values:
 
 
 def start(connection: Connection, job_id: str, is_retry: bool) -> bool:
-    """False if the job has ended, as when it was cancelled. So with the next two."""
+    """False if the job has ended, as when it was cancelled. So with the others."""
     starts = jobs.c.fruitless_starts + (0 if is_retry else 1)  # no worker died before a retry
-    return _update_active(connection, jobs.c.id == job_id, state="running", fruitless_starts=starts)
+    running = {"state": "running", "fruitless_starts": starts, "held_up": None}
+    return _update_active(connection, jobs.c.id == job_id, **running)
+
+
+def hold_up(connection: Connection, job_id: str, cause: str) -> None:
+    _update_active(connection, jobs.c.id == job_id, held_up=cause)
 
 
 def set_progress(connection: Connection, key: int, progress: float) -> bool:
@@ -123,8 +124,11 @@ def add_results(
 ) -> bool:
     """Also False if the job does not stand at `position`: another worker has taken it over."""
     ours = (jobs.c.key == key) & (jobs.c.result_count == position)
-    count = position + len(results)
-    if not _update_active(connection, ours, result_count=count, result=summary, fruitless_starts=0):
+    counts = {
+        "result_count": position + len(results),
+        "result_bytes": jobs.c.result_bytes + sum(map(len, results)),
+    }
+    if not _update_active(connection, ours, **counts, result=summary, fruitless_starts=0):
         return False
     rows = [{"position": at, "json": result} for at, result in enumerate(results, position)]
     if rows:
@@ -135,7 +139,7 @@ def add_results(
 def end(connection: Connection, key: int, state: str, **values: Any) -> None:
     """A job that has already ended stays as it is."""
     if _update_active(
-        connection, jobs.c.key == key, state=state, finished_at=time.time(), **values
+        connection, jobs.c.key == key, state=state, finished_at=time.time(), held_up=None, **values
     ):
         connection.execute(delete(job_parameters).where(job_parameters.c.job_key == key))
         staged = connection.execute(select(jobs.c.files).where(jobs.c.key == key)).scalar_one()

@@ -16,6 +16,10 @@ class Indexes(NamedTuple):
     figures: NeighbourIndex
 
 
+def files_of(snapshot: str | None) -> list[str]:
+    return [f"{snapshot}.{kind}" for kind in Indexes._fields] if snapshot else []
+
+
 class Snapshots:
     def __init__(self, files: Files, store: NeighbourStore) -> None:
         self._files = files
@@ -40,17 +44,19 @@ class Snapshots:
     def save(self, collection: CollectionRow, indexes: Indexes) -> str:
         snapshot = f"indexes/{_stem(collection)}{uuid.uuid4().hex[:12]}"
         with tempfile.TemporaryDirectory() as folder:
-            for kind, index in indexes._asdict().items():
-                index.save(Path(folder, kind))
-                self._files.put(f"{snapshot}.{kind}", Path(folder, kind))
+            paths = [Path(folder, kind) for kind in Indexes._fields]
+            for index, path in zip(indexes, paths, strict=True):
+                index.save(path)
+            try:
+                for key, path in zip(files_of(snapshot), paths, strict=True):
+                    self._files.put(key, path)
+            except Exception:  # on a full disk, the job tries again and again
+                self._files.delete(files_of(snapshot))
+                raise
         return snapshot
 
-    def delete_all_but(self, collection: CollectionRow, kept: str | None) -> None:
-        keys = [key for key in self._files.keys("indexes") if collection.uid in key]
-        self._files.delete(key for key in keys if key.partition(".")[0] != kept)
-
     def drop(self, collection: CollectionRow) -> None:
-        self.delete_all_but(collection, None)
+        self._files.delete(key for key in self._files.keys("indexes") if collection.uid in key)
         self._drop_indexes(collection, range(OLDEST_COMPARABLE_VERSION + 1))
 
     def drop_outdated(self, collection: CollectionRow) -> None:

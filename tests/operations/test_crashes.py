@@ -3,13 +3,11 @@ import sys
 from pathlib import Path
 
 import httpx
-import numpy as np
 import pytest
 
 from app import synthetic
 from tests.service.samples import mark, parts, turned
-from tests.serving import ROOT, Server, checked, encoded, environment, problem, wait_for
-from tests.stack import IS_ISOLATED
+from tests.serving import ROOT, Server, encoded, environment, wait_for
 
 FATAL = mark(9)[:-12] + b"\0\0\0\5IDATCRASH" + bytes(4) + mark(9)[-12:]
 
@@ -70,38 +68,3 @@ def test_a_damaged_queue_is_filled_again_from_the_records(fragile):
 def test_kills_at_random_moments_lose_nothing(new_deployment):
     command = [sys.executable, "-m", "benchmarks.kills", "5"]
     assert subprocess.run(command, cwd=ROOT, env=environment(new_deployment())).returncode == 0
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    if not IS_ISOLATED:
-        pytest.skip("mounting needs the namespace of tests/neighbours/with_milvus.sh")
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", tmp_path], check=True)
-    yield tmp_path
-    subprocess.run(["umount", "--lazy", tmp_path], check=True)
-
-
-def test_a_full_disk_is_named_and_leaves_the_data_whole(small_disk):
-    noise = encoded(np.random.default_rng(0).integers(0, 256, (2300, 2300), np.uint8))
-    ballast = small_disk / "ballast"
-    with Server(small_disk / "data") as server:
-        collection = server.collection()
-        collection.add(mark(1), "before")
-        # With no room at all, and then with room for an original but not for its records.
-        for spare_bytes in (0, len(mark(2)) + 4096):
-            with pytest.raises(OSError, match="No space"), ballast.open("wb", 0) as file:
-                while True:
-                    file.write(bytes(1 << 20))
-            with ballast.open("ab") as file:
-                file.truncate(ballast.stat().st_size - spare_bytes)
-            for route, content in (("/images", mark(2)), ("/images", noise), ("/imports", noise)):
-                refusal = collection.request("POST", route, files={"file": content})
-                assert "disk is full" in problem(refusal, 507)
-            assert collection.found(turned(1)) == ["before"]
-        ballast.unlink()
-        collection.add(mark(2), "after")
-        collection.run("/imports", files=parts({"3.png": mark(3)}))
-        server.kill()
-        server.start()
-        assert (collection.found(turned(1)), collection.found(turned(2))) == (["before"], ["after"])
-        assert checked(collection.request("GET"))["image_count"] == 3

@@ -117,6 +117,7 @@ def test_the_compose_files_commands_make_a_working_service(stack):
     [health_check] = [line for line in (ROOT / "Dockerfile").open() if "/readyz" in line]
     _, *check = json.loads(health_check.partition("CMD")[2])
     wait_for(lambda: subprocess.run([SHAPESEEK[0], *check], capture_output=True).returncode == 0)
+    stack.wait_until_healthy("worker")
 
     server = Server(None)
     server.http.base_url = httpx.URL("http://127.0.0.1:8000")
@@ -140,6 +141,7 @@ def test_the_compose_file_has_no_default_secret_and_publishes_on_loopback_only()
     services = json.loads(read_compose_file(**given).stdout)["services"]
     assert {"api", "worker", "postgres", "s3", "milvus"} <= services.keys()
     ports = [port for service in services.values() for port in service.get("ports", ())]
+    assert not any(service.get("healthcheck", {}).get("disable") for service in services.values())
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"]
 
 

@@ -1,12 +1,24 @@
-"""The limits of a container, and what it puts into the environment."""
+"""Containers and other platforms: their limits, what they lack, and their variables."""
 
+import fcntl
 import os
+import sqlite3
 import subprocess
 import sys
+import tempfile
+from contextlib import closing
 
 import pytest
+from typer.testing import CliRunner
 
+from app.api import supervisor
+from app.cli import commands, serve
+from app.errors import ShapeseekError
 from app.machine import usable_cores, usable_memory_bytes
+from app.settings import Settings
+from app.storage.database import open_database
+from app.storage.files import Files
+from tests.service.samples import mark
 from tests.serving import ROOT
 
 DOCKER = {"/proc/self/cgroup": "0::/\n", "cpu.max": "200000 100000\n", "memory.max": "5000\n"}
@@ -54,3 +66,48 @@ def test_the_number_of_cores_can_be_set():
     command = [sys.executable, "-c", "from app.parallel import CORES; print(CORES)"]
     variables = os.environ | {"SHAPESEEK_CORES": "7"}
     assert subprocess.check_output(command, cwd=ROOT, env=variables) == b"7\n"
+
+
+def test_kubernetes_link_to_a_service_of_our_name_is_no_port(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHAPESEEK_PORT", "tcp://127.0.0.1:80")
+    assert Settings().port == 8000
+    monkeypatch.setattr(supervisor, "listen", lambda host, port: sys.exit(f"on {port}"))
+    monkeypatch.setattr(serve, "start_logging", lambda level: None)
+    monkeypatch.setattr(tempfile, "tempdir", None)  # which holding a folder sets
+    assert "on 8000" in CliRunner().invoke(commands, ["serve", f"--data={tmp_path}"]).output
+
+
+def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(ShapeseekError, match=r"SQLite 3\.35 or later"):
+        open_database(Settings(data=tmp_path))
+
+
+def test_writes_reach_past_the_drives_cache_where_that_takes_a_call_of_its_own(
+    tmp_path, monkeypatch
+):
+    calls, settings = [], Settings(data=tmp_path)
+    files = Files(settings)
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, command: calls.append(command))
+    files.put("originals/one", b"1")
+    assert calls == [51, 51], "the file and its folder"
+    with closing(open_database(settings)) as database, database.read() as connection:
+        assert connection.exec_driver_sql("PRAGMA fullfsync").scalar() == 1
+
+
+def test_without_unix_the_command_line_still_reaches_a_server(server, collection, tmp_path):
+    def run(*arguments):
+        script = (
+            "import signal, sys; sys.modules['fcntl'] = sys.modules['resource'] = None;"
+            "del signal.SIGHUP; from app.cli import main; main()"
+        )
+        command = [sys.executable, "-c", script, *map(str, arguments)]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+    (file := tmp_path / "1.png").write_bytes(mark(1))
+    assert "Search images by shape" in run("--help").stdout
+    for command in ("add", "search"):
+        done = run(command, file, "--url", server.url, "-c", collection.name)
+        assert done.returncode == 0, done.stderr
+    assert "Linux and macOS" in run("serve", "--data", tmp_path).stderr

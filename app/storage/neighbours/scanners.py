@@ -1,4 +1,9 @@
-"""The two faiss indexes behind a local index. Both number their vectors 0, 1, 2, ... as added."""
+"""The two faiss indexes behind a local index. Both number their vectors 0, 1, 2, ... as added.
+
+The best stock index that was tried, `RR64,IVFn(IVF√n,Flat),PQ32x4fs`, has the same recall. But it
+takes twice as long to fill (0.9 ms a page against 0.4, and 1.2 against 0.6 at four million vectors)
+and a fifth longer to search. Hence the cells and codes of our own.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -117,7 +122,8 @@ class ListScanner:
         codes = self.codebook.encode(vectors[order])
 
         def insert() -> None:
-            # A fast-scan index has no way to add vectors to lists that the caller chose.
+            # A fast-scan index cannot add to lists that the caller chose: `add_sa_codes` does not
+            # pack, and corrupts the heap. A test has faiss read back what is written here.
             lists, code_size = self.index.invlists, self.index.code_size
             new_ids = self.index.ntotal + order
             for cell, (first, end) in spans:
