@@ -22,8 +22,9 @@ RANKS = {"read": 0, "write": 1, "admin": 2}
 GUARDED = ("/v1", "/metrics")  # the rest is the same on every server: page, manual and probes
 IN_COLLECTION = re.compile(r"/v1/(?:admin/)?collections/([^/]+)(.*)", re.DOTALL)
 JOB = re.compile(r"/v1/jobs/[^/]+")
-QUESTIONS = {"/search", "/searches", "/duplicates"}  # posted to a collection, and change nothing
-OTHER_QUESTIONS = {"/v1/compare", "/v1/compare/picture", "/v1/preview"}
+# These are posted, the first to a collection, and change nothing.
+QUESTIONS = {"/search", "/searches", "/duplicates", "/reuses"}
+OTHER_QUESTIONS = {"/v1/compare", "/v1/compare/picture", "/v1/compare/differences", "/v1/preview"}
 LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 PROXY_HEADERS = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip"}
 KEYLESS = "Without a key, this server answers only"

@@ -50,6 +50,14 @@ class PdfFile:
         check_page_count(len(self._pdf))
         return [_size_px(*self._pdf.get_page_size(index)) for index in range(len(self._pdf))]
 
+    def scan_filters(self, index: int) -> list[str] | None:
+        with closing(self._pdf[index]) as page:
+            shown = [item for item in page.get_objects() if not _is_recognised_text(item)]
+            shown = [item for item in shown if item.type != pdfium_c.FPDF_PAGEOBJ_FORM]
+            if not shown or not all(isinstance(item, pdfium.PdfImage) for item in shown):
+                return None
+            return [name for image in shown for name in image.get_filters()]
+
     def draw(self, index: int, region: Region, scale: float) -> tuple[Size, bytearray]:
         """Rows of RGB, with no padding."""
         page_width, page_height = _size_px(*self._pdf.get_page_size(index))

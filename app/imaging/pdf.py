@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from app.drawing.pdf import PdfFile
-from app.imaging.document import Document, Region
+from app.imaging.document import Document, Region, decoding
 from app.imaging.drawn import Drawn
 from app.imaging.pixels import shrink
 from app.limits import MB
@@ -39,6 +39,11 @@ class Pdf(Document):
             "draw", index, tuple(map(float, region)), float(scale)
         )
         return shrink(np.frombuffer(rows, np.uint8).reshape(height, width, 3), max_side)
+
+    def scan_filters(self, page: int) -> list[str] | None:
+        """How the images are compressed of a page that shows nothing else. Or else None."""
+        with decoding(self.format_name):
+            return self._drawn.call("scan_filters", page - 1)
 
     def close(self) -> None:
         self._opened.close()

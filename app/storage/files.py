@@ -23,12 +23,10 @@ from app.storage.schema import discarded_files
 FOLDERS = ("originals", "indexes", "inputs")
 CHUNK_BYTES = MB // 4
 RETRIES: Any = {"max_retries": 6, "retry_timeout": timedelta(seconds=15)}  # a request is waiting
-# A download may take any time, so long as bytes keep coming. obstore's default cuts it at 30 s.
-STALLED_AFTER_S = 30
-NEVER_S = 10**7
-# Nothing comes back while an upload's part of 5 MB is sent, so it gets this long, with few at once.
-PART_TIMEOUT_S = 120
-PARTS_AT_ONCE = 2
+# A download may take any time, so long as bytes keep coming: obstore's default cuts it at 30 s.
+# They are set as variables, since `client_options` would discard the others, like AWS_ALLOW_HTTP.
+TIMEOUTS = {"AWS_TIMEOUT": "30days", "AWS_READ_TIMEOUT": "60s"}
+PARTS_AT_ONCE = 2  # of an upload. Nothing is read while one is sent, so each must be quick
 
 
 class Files:
@@ -43,8 +41,9 @@ class Files:
         self.root = None if is_bucket else Path(place.removeprefix("file://")).resolve()
         self.store: ObjectStore
         if self.root is None:
-            self.store = _bucket(place, timeout=NEVER_S, read_timeout=STALLED_AFTER_S)
-            self._uploader = _bucket(place, timeout=PART_TIMEOUT_S)
+            for name, value in TIMEOUTS.items():
+                os.environ.setdefault(name, value)
+            self.store = from_url(place, retry_config=RETRIES)
         else:
             for folder in FOLDERS:
                 (self.root / folder).mkdir(parents=True, exist_ok=True)
@@ -55,7 +54,7 @@ class Files:
         """The file is durable on return."""
         self._before_adding()
         if self.root is None:
-            self._uploader.put(key, content, max_concurrency=PARTS_AT_ONCE)
+            self.store.put(key, content, max_concurrency=PARTS_AT_ONCE)
             return
         # obstore would not sync. Nothing refers to the file yet, so it needs no renaming either.
         path = f"{self.root}/{key}"
@@ -103,12 +102,6 @@ class Files:
         for key in keys:
             with suppress(FileNotFoundError):
                 self.store.delete(key)
-
-
-def _bucket(url: str, **timeouts: int) -> ObjectStore:
-    # Not as `client_options`, which would discard those of the environment, such as AWS_ALLOW_HTTP.
-    config: Any = {name: f"{seconds}s" for name, seconds in timeouts.items()}
-    return from_url(url, config=config, retry_config=RETRIES)
 
 
 def _write(path: str, content: bytes | Path | IO[bytes]) -> None:

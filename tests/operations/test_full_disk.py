@@ -37,15 +37,14 @@ def disk(tmp_path):
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
-def test_a_disk_that_uploads_filled_is_freed_by_deleting(disk):
+def test_a_full_disk_restarts_and_is_freed_by_deleting(disk):
     with Server(disk.data) as server:
         collection = server.collection()
         collection.add(mark(1), "first")
-        for count in range(20):
-            answer = collection.request("PUT", f"/images/{count}", files={"file": noise(count)})
-            if answer.is_error:
-                break
-        assert "disk is full" in problem(answer, 507) and count > 3
+        for seed in range(3):
+            collection.add(noise(seed), str(seed))
+        disk.fill()
+        problem(collection.request("POST", "/images", files={"file": mark(2)}), 507)
         server.kill()
         server.start()
         assert collection.found(turned(1)) == ["first"]

@@ -78,11 +78,11 @@ def bucket(monkeypatch):
 def impatient(bucket, monkeypatch):
     """As if obstore's own retries had run out, as they have late in a download."""
     monkeypatch.setattr(files, "RETRIES", {"max_retries": 0})
-    monkeypatch.setattr(files, "STALLED_AFTER_S", 1)
+    monkeypatch.setenv("AWS_READ_TIMEOUT", "1s")
     return Files(Settings(files_url="s3://b"))
 
 
-@pytest.mark.parametrize("stall_s", [0, 30])
+@pytest.mark.parametrize("stall_s", [0, 600])
 def test_a_download_goes_on_from_where_it_broke_or_stalled(bucket, impatient, stall_s):
     bucket.pieces, bucket.stall_s = 9, stall_s
     assert b"".join(impatient.stream("file")) == CONTENT
