@@ -125,6 +125,8 @@ def add(
     if not (answer or image_id or photo) or (image_id and photo):
         raise InvalidRequest("Give --from, or one of --image-id and --photo, or both.")
     places = _places_in(answer.read(), group) if answer else []
+    if not (places or image_id or photo):
+        raise InvalidRequest("That search found nothing, so there is no place to add.")
     box = parse_region(region) if region else None
     verdict = {"state": state, "note": note or ""}
     with _open(collection, data, url, key) as findings:
@@ -340,11 +342,12 @@ def _places_in(printed: bytes, group: int | None) -> list["Json"]:
     try:
         answer = json.loads(printed)
         if isinstance(answer, list):
-            if not 1 <= (group or 0) <= len(answer):
-                raise InvalidRequest(f"Give --group, from 1 to {len(answer)}.")
-            found = [
-                (place, place, place["region"]) for place in answer[(group or 0) - 1]["places"]
-            ]
+            groups = [entry["places"] for entry in answer]
+            if not group or group > len(groups):
+                raise InvalidRequest(
+                    f"The file has {counted(len(groups), 'group')}. Give a --group."
+                )
+            found = [(place, place, place["region"]) for place in groups[group - 1]]
         else:
             found = [
                 (entry, place, bounds_of(place["image_outline"]))
