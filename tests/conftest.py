@@ -12,6 +12,7 @@ for name in list(os.environ):  # a developer's own deployment is not for tests
     if name.startswith("SHAPESEEK_") and not name.startswith("SHAPESEEK_TEST_"):
         del os.environ[name]
 
+from app.catalog.warming import warm_up  # noqa: E402
 from tests.serving import Server  # noqa: E402
 from tests.stack import Stack  # noqa: E402
 
@@ -23,6 +24,11 @@ def pytest_addoption(parser):
         default="embedded",
         help="shared: PostgreSQL and S3. milvus: those and Milvus. See .ci/run.",
     )
+
+
+def pytest_sessionstart():
+    if "PYTEST_XDIST_WORKER" in os.environ:  # they share the compiling, and none repeats it
+        warm_up()
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ from contextlib import closing
 from pathlib import Path
 
 from app.shapes import EXTRACTOR_VERSION
+from app.storage.folder import SERVER_URL
+from app.storage.reserve import RESERVE_FILE
 from tests.service.samples import book, mark, parts
 from tests.serving import Server, checked
 
@@ -36,7 +38,8 @@ def main():
         with closing(sqlite3.connect(data / "records.db")) as records:
             [schema] = records.execute("SELECT version_num FROM alembic_version").fetchone()
         name = KEPT / f"schema-{schema}-extractor-{EXTRACTOR_VERSION}"
-        (data / "server.url").unlink()
+        for passing in (SERVER_URL, RESERVE_FILE):
+            (data / passing).unlink()
         print(shutil.make_archive(str(name), "xztar", data, owner="root", group="root"))
 
 
