@@ -1,168 +1,146 @@
-"""Finding groups of duplicates, with about one search for each distinct picture.
-
-Pages are taken largest first. One that no group has claimed leads a new group, and claims its
-duplicates. Every member is a duplicate of the leader itself, so a chain cannot join its two ends.
-"""
+"""The search for duplicates. `app.matching.grouping` decides; this reads and reports."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
+
+import numpy as np
 
 from app import matching
 from app.catalog.duplicate_models import Duplicate, DuplicateGroup
-from app.matching import Instance, Options, PageMatch
-from app.parallel import CORES, map_ahead
+from app.imaging.pictures import frame_to_page
+from app.matching.differences.changes import without_perspective
+from app.matching.differences.planes import Box
+from app.matching.differences.sameness import WHOLE
+from app.matching.grouping.duplicates import Copies, group_copies, sketch_files
+from app.matching.grouping.variants import Link, PageOf, Variant, group_variants
 from app.storage import images
 from app.storage.images import ImageRow
+from workers.library import StoredLibrary, images_of
 from workers.run import Run
 
-# For each pair, so that plain marks are still grouped in a large library. It is `is_duplicate`,
-# which asks that all of both pictures agree, that keeps strangers out.
-EPSILON_PER_PAIR = 1e-3
-FIRST_LIMIT = 8
-WIDENING = 32
-# A duplicate heads the shortlist, so a first search looks at the page itself and three others.
-FIRST_BATCH_PAGES = 4
-QUERY_ELEMENTS = 400
-IMAGES_PER_READ = 1000
-
-
-class Found(NamedTuple):
-    """The duplicates of one page."""
-
-    key: int
-    duplicates: dict[int, Instance]
-    wider_limit: int | None  # set if there may be more
-
-
-class Page(NamedTuple):
-    key: int
-    number: int
-    image: ImageRow
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.image.page_sizes[self.number - 1]
+# The contours only propose, so their search is short and lenient.
+EPSILON, LIMIT, QUERY_ELEMENTS = 10.0, 6, 400
 
 
 def find_duplicates(run: Run) -> None:
     if run.job.result is not None:  # recorded just before a crash
         return
-    groups = Grouping(run).groups()
-    run.summary = {"groups": len(groups), "images": sum(len(group.images) for group in groups)}
+    by_content = defaultdict(list)
+    for row in images_of(run):
+        by_content[row.sha256].append(row)
+    files = list(by_content.values())
+    library = StoredLibrary(run, [rows[0] for rows in files])
+
+    with_variants = run.task.get("variants", False)
+    share = 0.25 if with_variants else 1
+    sketched = sketch_files(library, until=0.5 * share)
+    copies = {group.leader: group for group in group_copies(library, sketched, until=share)}
+    variants: dict[int, list[Variant]] = {}
+    if with_variants:
+        fullest = sorted(copies, key=lambda file: _fullness(library.rows[file]), reverse=True)
+        by_contours = _contour_search(run, library, fullest)
+        variants = group_variants(library, sketched, fullest, by_contours, until=(0.7, 0.9, 1))
+
+    placed = {variant.link.page.file for found in variants.values() for variant in found}
+    groups = []
+    for first in copies.keys() - placed:
+        if copies[first].members or len(files[first]) > 1 or first in variants:
+            members = list(_members(files, copies[first], None))
+            for variant in variants.get(first, ()):
+                members += _members(files, copies[variant.link.page.file], variant)
+            groups.append(DuplicateGroup(images=members))
+    groups.sort(key=lambda group: (-len(group.images), group.images[0].name))
+    spare = [image for group in groups for image in group.images if not image.keep]
+    run.summary = {
+        "groups": len(groups),
+        "images": sum(len(group.images) for group in groups),
+        "copies": len(spare),
+        "copies_bytes": sum(image.size_bytes for image in spare),
+        "unread": len(library.unread),
+    }
     with run.catalog.database.write() as connection:
         run.record(connection, groups)
 
 
-class Grouping:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        collection = run.current_collection()
-        self._corpus = run.catalog.corpora.open(collection)
-        _, self._background = run.catalog.corpora.background(collection)
-        # Files with the same bytes need no search, and are found even if they have no shapes.
-        copies = defaultdict(list)
-        for page in self._all_pages():
-            copies[page.image.sha256, page.number].append(page)
-        self._copies = {pages[0].key: pages for pages in copies.values()}
-        self._first_copy = {page.key: pages[0].key for pages in copies.values() for page in pages}
-        self._leader_of: dict[int, int] = {}
-        self._members: dict[int, dict[int, Instance]] = {}
+def _fullness(row: ImageRow) -> tuple[int, int]:
+    width, height = row.page_sizes[0]
+    return len(row.page_sizes), width * height
 
-    def groups(self) -> list[DuplicateGroup]:
-        """Largest first."""
-        sizes = {key: pages[0].size for key, pages in self._copies.items()}
-        order = sorted(sizes, key=lambda key: -sizes[key][0] * sizes[key][1])
-        unclaimed = (key for key in order if key not in self._leader_of)
-        with ThreadPoolExecutor(CORES, "duplicates") as pool:
-            for found in map_ahead(pool, self._search, unclaimed):
-                if found.key not in self._leader_of and not self._join_a_group(found):
-                    self._lead_a_group(found)
-                self._run.report(len(self._leader_of) / len(order))
-        members = (self._present(leader) for leader in self._members)
-        groups = [DuplicateGroup(images=group) for group in members if len(group) > 1]
-        return sorted(groups, key=lambda group: -len(group.images))
 
-    def _all_pages(self) -> list[Page]:
-        collection, until = self._corpus.collection.key, self._run.task["last_image_key"]
-        pages: list[Page] = []
-        after = 0
-        with self._run.catalog.database.read() as connection:
-            while rows := images.listing(connection, collection, IMAGES_PER_READ, after, until):
-                for row in rows:
-                    keys = images.pages_of(connection, row.key)
-                    pages += [Page(key, number, row) for number, key in keys.items()]
-                after = rows[-1].key
-        return pages
+def _contour_search(
+    run: Run, library: StoredLibrary, files: list[int]
+) -> Callable[[PageOf], Iterator[Link]]:
+    collection = run.current_collection()
+    corpus = run.catalog.corpora.open(collection)
+    _, background = run.catalog.corpora.background(collection)
+    with run.catalog.database.read() as connection:
+        keys = {
+            PageOf(file, number): key
+            for file in files
+            for number, key in images.pages_of(connection, library.rows[file].key).items()
+        }
+    pages = {key: page for page, key in keys.items()}
+    # Or a picture's copies would take the places of its variants.
+    corpus = replace(corpus, allowed=np.array(sorted(pages), np.int64))
 
-    def _search(self, key: int, limit: int = FIRST_LIMIT) -> Found:
-        shapes = self._corpus.shapes([key]).get(key)
-        if shapes is None or len(shapes) == 0:
-            return Found(key, {}, None)
-        epsilon = max(Options().epsilon, EPSILON_PER_PAIR * self._corpus.page_count)
-        options = Options(epsilon, limit, asked_place=(key, shapes.window))
-        if limit == FIRST_LIMIT:
-            options = replace(options, batch_pages=FIRST_BATCH_PAGES)
-        query = shapes.as_query(QUERY_ELEMENTS)
-        ranking = matching.search(query, self._corpus, self._background, options)
-        found = {m.page: whole for m in ranking.matches if (whole := _as_duplicate(m))}
-        # Pages that only share a part with this one must not widen the search.
-        may_be_more = ranking.truncated and 2 * len(found) >= limit
-        firsts = {self._first_copy.get(page, key): whole for page, whole in found.items()}
-        firsts.pop(key, None)
-        return Found(key, firsts, limit * WIDENING if may_be_more else None)
+    def search(page: PageOf) -> Iterator[Link]:
+        shapes = corpus.shapes([keys[page]]).get(keys[page]) if page in keys else None
+        if not shapes:
+            return
+        place = keys[page], shapes.window
+        options = matching.Options(EPSILON, LIMIT, asked_place=place, batch_pages=LIMIT)
+        ranking = matching.search(shapes.as_query(QUERY_ELEMENTS), corpus, background, options)
+        for match in ranking.matches:
+            best = match.instances[0]
+            if (affine := without_perspective(best.homography, best.query_outline)) is not None:
+                yield Link(page, pages[match.page], affine)
 
-    def _join_a_group(self, found: Found) -> bool:
-        """A leader's search can miss one of many copies. That one then finds the group itself."""
-        claimed = filter(self._leader_of.__contains__, found.duplicates)
-        for leader in dict.fromkeys(self._leader_of[page] for page in claimed):
-            if whole := found.duplicates.get(leader) or self._compare(leader, found.key):
-                self._claim(leader, found.key, whole)
-                return True
-        return False
+    return search
 
-    def _lead_a_group(self, found: Found) -> None:
-        """Only a leader searches widely, or each of many copies would find all the others."""
-        while found.wider_limit:
-            found = self._search(found.key, found.wider_limit)
-        self._leader_of[found.key], self._members[found.key] = found.key, {}
-        for page, whole in found.duplicates.items():
-            if page not in self._leader_of:
-                self._claim(found.key, page, whole)
 
-    def _claim(self, leader: int, key: int, whole: Instance) -> None:
-        self._leader_of[key] = leader
-        self._members[leader][key] = whole
-
-    def _compare(self, a: int, b: int) -> Instance | None:
-        shapes = self._corpus.shapes([a, b])
-        if len(shapes) < 2:
-            return None
-        options = Options(EPSILON_PER_PAIR)
-        ranking = matching.compare(shapes[a], shapes[b], self._background, options)
-        return _as_duplicate(ranking.matches[0]) if ranking.matches else None
-
-    def _present(self, leader: int) -> list[Duplicate]:
-        members: dict[int, Instance | None] = {leader: None, **self._members[leader]}
-        return [
-            Duplicate(
-                id=page.image.id,
-                name=page.image.name,
-                metadata=page.image.metadata,
-                page=page.number,
-                width=page.size[0],
-                height=page.size[1],
-                size_bytes=page.image.size_bytes,
-                identical=whole is None,
-                log10_nfa=round(whole.log10_nfa, 3) if whole else None,
-                mirrored=bool(whole and whole.mirrored),
-                inverted=bool(whole and whole.inverted),
+def _members(
+    files: Sequence[list[ImageRow]], copies: Copies, variant: Variant | None
+) -> Iterator[Duplicate]:
+    """A leader and its copies. Without `variant`, that leader is the group's first."""
+    leader = files[copies.leader][0]
+    reasons = list(dict.fromkeys(found.reason for found in copies.members.values()))
+    if len(reasons) > 1 and "equal" in reasons:
+        reasons.remove("equal")
+    elif not reasons and len(files[copies.leader]) > 1:
+        reasons = ["equal"]
+    changes = variant.changes if variant else []
+    page = variant.link.page.number if variant else 1
+    for file in copies.leader, *copies.members:
+        for row in files[file]:
+            relation: Any = "same_file" if file == copies.leader else "same_picture"
+            relation = "variant" if variant else None if row is leader else relation
+            if row is leader:
+                homography = variant.link.homography if variant else None
+            else:
+                frame = copies.members[file].frame if file in copies.members else WHOLE
+                homography = _onto(row.page_sizes[page - 1], leader.page_sizes[page - 1], frame)
+            yield Duplicate(
+                **row._asdict(),
+                relation=relation,
+                keep=row is leader,
+                copy_of=None if row is leader else leader.id,
+                changes=changes,
+                leads_by=reasons if row is leader else [],
+                pages=len(row.page_sizes),
+                page=page,
+                first_page=variant.link.other.number if variant else 1,
+                homography=None if homography is None else homography.round(7).tolist(),
+                width=row.page_sizes[page - 1][0],
+                height=row.page_sizes[page - 1][1],
+                identical=relation == "same_file",
+                mirrored="mirrored" in changes,
+                inverted="inverted" in changes,
             )
-            for key, whole in members.items()
-            for page in self._copies[key]
-        ]
 
 
-def _as_duplicate(match: PageMatch) -> Instance | None:
-    return next((instance for instance in match.instances if instance.is_duplicate), None)
+def _onto(size: tuple[int, int], leader_size: tuple[int, int], frame: Box) -> np.ndarray:
+    """From a copy's page to its leader's, which lies at `frame` in it."""
+    low, high = np.reshape(frame, (2, 2)) * size
+    return np.linalg.inv(frame_to_page((*low, *(high - low)), leader_size))

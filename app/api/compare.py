@@ -1,7 +1,7 @@
 """Comparing two images while the request waits. Nothing is stored."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
 
@@ -9,11 +9,15 @@ from app.api.access import grant_of
 from app.api.context import context_of, json_response
 from app.api.forms import describe_form, read_form
 from app.catalog import comparing
-from app.catalog.compare_parameters import CompareParameters
-from app.catalog.models import Answer
+from app.catalog.compare_parameters import (
+    CompareParameters,
+    Comparison,
+    Differences,
+    DifferencesParameters,
+)
 
 COMPARE_FORM = (CompareParameters, ["a", "b"])
-
+DIFFERENCES_FORM = (DifferencesParameters, ["a", "b"])
 
 T = TypeVar("T")
 
@@ -21,9 +25,9 @@ T = TypeVar("T")
 router = APIRouter(tags=["search"])
 
 
-@router.post("/v1/compare", response_model=Answer, openapi_extra=describe_form(*COMPARE_FORM))
+@router.post("/v1/compare", response_model=Comparison, openapi_extra=describe_form(*COMPARE_FORM))
 async def compare(request: Request) -> Response:
-    """The answer of a search for `a` in a collection that holds only `b`."""
+    """The answer of a search for `a` in a collection that holds only `b`, with `differences`."""
     return json_response(await _compare(request, comparing.compare))
 
 
@@ -34,14 +38,22 @@ async def compare(request: Request) -> Response:
     openapi_extra=describe_form(*COMPARE_FORM),
 )
 async def compare_picture(request: Request) -> Response:
-    """Both images with the matched curves drawn, and one laid over the other."""
+    """Both images with the matched curves or the differences drawn, and one laid over the other."""
     content, media_type = await _compare(request, comparing.compare_picture)
     return Response(content, media_type=media_type)
 
 
-async def _compare(request: Request, comparison: Callable[..., T]) -> T:
+@router.post("/v1/compare/differences", openapi_extra=describe_form(*DIFFERENCES_FORM))
+async def find_differences(request: Request) -> Differences:
+    """Where two images differ, under the `homography` of a match that was found earlier."""
+    return await _compare(request, comparing.find_differences, DIFFERENCES_FORM)
+
+
+async def _compare(
+    request: Request, comparison: Callable[..., T], fields: tuple[Any, list[str]] = COMPARE_FORM
+) -> T:
     context = context_of(request)
-    async with read_form(request, *COMPARE_FORM) as form:
+    async with read_form(request, *fields) as form:
         asked = form.parameters
         grant_of(request).require("read", asked.collection, asked.a_collection, asked.b_collection)
         return await context.compute(

@@ -5,20 +5,29 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from app import matching
 from app.catalog.answers import Findings, Json, matching_options
 from app.catalog.catalog import Catalog
-from app.catalog.compare_parameters import CompareParameters
+from app.catalog.compare_parameters import (
+    CompareParameters,
+    Differences,
+    DifferencesParameters,
+    Sides,
+    parse_numbers,
+)
 from app.catalog.images import get_image, open_original
+from app.catalog.parameters import parse_region
 from app.catalog.pictures import Picture
 from app.catalog.reading import NamedFile, Part, map_pages, no_progress, read_part, select_parts
 from app.errors import InvalidRequest
 from app.imaging import Document, encode_picture, open_document
 from app.imaging.pictures import Place, View, draw_match
 from app.limits import MAX_QUERY_PAGES
+from app.matching.differences.overlay import corners
+from app.matching.differences.regions import SIDE_PX, differences
 from app.storage.images import PageRow
-
-VIEW_SIDE_PX = 2000
 
 
 class _Side(NamedTuple):
@@ -28,15 +37,38 @@ class _Side(NamedTuple):
 
     def view(self, page: int) -> View:
         window = self.parts[page].window
-        return View(self.document.render(page, VIEW_SIDE_PX, window), window)
+        return View(self.document.render(page, SIDE_PX, window), window)
 
 
 def compare(
     catalog: Catalog, a: NamedFile | None, b: NamedFile | None, parameters: CompareParameters
 ) -> Json:
-    with _compared(catalog, a, b, parameters) as (_, stored, findings, version):
+    with _compared(catalog, a, b, parameters) as (query, stored, findings, version):
         rows = {page: PageRow(page, *stored.reference) for page in stored.parts}
-        return findings.answer(lambda _: rows, version)
+        answer = findings.answer(lambda _: rows, version)
+
+        def add_differences(match: Json) -> None:
+            homography, outline = np.array(match["homography"]), np.array(match["query_outline"])
+            views = query.view(match["query_page"]), stored.view(match["page"])
+            match["differences"] = differences(*views, homography, outline)
+
+        entries = [*answer["matches"], *answer.get("shared_parts", ())]
+        for match in entries:
+            match["differences"] = None
+        if parameters.differences is not False:
+            list(map_pages(add_differences, entries, no_progress))
+        return answer
+
+
+def find_differences(
+    catalog: Catalog, a: NamedFile | None, b: NamedFile | None, parameters: DifferencesParameters
+) -> Differences:
+    """Under a pose that is known already. Of the first pages, unless others are named."""
+    homography = parse_numbers(parameters.homography, "homography").reshape(3, 3)
+    outline = corners(parse_region(parameters.matched)) if parameters.matched else None
+    with _open(catalog, "a", a, parameters) as one, _open(catalog, "b", b, parameters) as other:
+        views = one.view(min(one.parts)), other.view(min(other.parts))
+    return Differences(differences=[*map(list, differences(*views, homography, outline))])
 
 
 def compare_picture(
@@ -48,7 +80,12 @@ def compare_picture(
         found = findings.instances.get(page, [])
         query_page = found[0][0] if found else next(iter(query.parts))
         places = [_place(instance) for at, instance in found if at == query_page]
-        pixels = draw_match(query.view(query_page), stored.view(page), places)
+        views = query.view(query_page), stored.view(page)
+    marked = []
+    if parameters.differences and places:
+        marked = differences(*views, places[0].homography, places[0].query_outline)
+        places = [place._replace(curves=[]) for place in places]
+    pixels = draw_match(*views, places, [*map(corners, marked)])
     return Picture(encode_picture(pixels, "png"), "image/png")
 
 
@@ -65,7 +102,7 @@ def _compared(
 
 @contextmanager
 def _open(
-    catalog: Catalog, side: str, file: NamedFile | None, parameters: CompareParameters
+    catalog: Catalog, side: str, file: NamedFile | None, parameters: Sides
 ) -> Iterator[_Side]:
     image_id, collection, page, region = (
         getattr(parameters, f"{side}_{field}") for field in ("id", "collection", "page", "region")

@@ -7,8 +7,10 @@ import typer
 
 from app.cli import options
 from app.cli.matches import as_result, present
-from app.cli.output import choose_form, waiting
+from app.cli.output import choose_form, counted, say, waiting
 from app.errors import InvalidRequest
+
+REGIONS_IN_A_REMARK = 8
 
 Image = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
 
@@ -20,6 +22,10 @@ def compare(
         Path | None,
         typer.Option(metavar="FILE.png", help="Save both with the matched curves, and an overlay."),
     ] = None,
+    differences: Annotated[
+        bool,
+        typer.Option("--differences", help="Mark in the picture what differs, not the curves."),
+    ] = False,
     a_page: options.Page = None,
     a_region: options.Region = None,
     b_page: options.Page = None,
@@ -40,7 +46,7 @@ def compare(
     as_csv: options.Csv = False,
     excel: options.Excel = False,
 ) -> None:
-    """Say whether two files share a shape, and where. Nothing is stored."""
+    """Say whether two files share a shape, where, and what differs. Nothing is stored."""
     from app.cli.connection import connect
 
     form = choose_form(as_json, as_csv, excel)
@@ -58,7 +64,20 @@ def compare(
         with waiting("Comparing"):
             answer = client.post("/v1/compare", files, **wanted)
             if picture:
+                wanted["differences"] = differences
                 picture.write_bytes(
                     client.send("POST", "/v1/compare/picture", wanted, files).content
                 )
-        raise typer.Exit(present([as_result(str(a), answer)], form, is_batch=False))
+        code = present([as_result(str(a), answer)], form, is_batch=False)
+        for match in answer["matches"]:
+            where = f"Page {match['query_page']} and page {match['page']}: "
+            say(where * (len(answer["matches"]) > 1) + _differences_text(match["differences"]))
+        raise typer.Exit(code)
+
+
+def _differences_text(regions: list[list[int]]) -> str:
+    if not regions:
+        return "No differences where the two overlap."
+    listed = "; ".join(",".join(map(str, region)) for region in regions[:REGIONS_IN_A_REMARK])
+    more = "; ..." * (len(regions) > REGIONS_IN_A_REMARK)
+    return f"{counted(len(regions), 'difference')}, at {listed}{more}"

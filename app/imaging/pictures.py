@@ -13,6 +13,7 @@ GAP_PX = 12
 PAPER = 235
 OVERLAY_MARGIN = 0.08  # of the outline's longer side
 OUTLINE_COLOUR = (0, 170, 70)
+DIFFERENCE_COLOUR = (225, 0, 0)
 CURVE_COLOURS = ((235, 30, 90), (0, 130, 255), (255, 150, 0), (160, 60, 230), (0, 195, 195))
 SUBPIXEL_BITS = 4
 
@@ -20,6 +21,10 @@ SUBPIXEL_BITS = 4
 class View(NamedTuple):
     pixels: np.ndarray  # uint8 grey or RGB, at any resolution
     window: Region  # the part of the page that they show
+
+    @property
+    def to_page(self) -> np.ndarray:
+        return frame_to_page(self.window, (self.pixels.shape[1], self.pixels.shape[0]))
 
 
 class Place(NamedTuple):
@@ -31,16 +36,33 @@ class Place(NamedTuple):
     curves: Sequence[tuple[np.ndarray, np.ndarray]]  # on the query, on the stored page
 
 
-def draw_match(query: View, image: View, places: Sequence[Place]) -> np.ndarray:
-    """RGB panels in a row. A pair of curves shares a colour; the overlay is of the first place."""
+def frame_to_page(window: tuple[float, ...], size: tuple[int, int]) -> np.ndarray:
+    """3x3, from the pixels that show a window to those of its page. Centres are at integers."""
+    x, y, width, height = window
+    zoom_x, zoom_y = width / size[0], height / size[1]
+    return np.array(
+        [[zoom_x, 0, x + (zoom_x - 1) / 2], [0, zoom_y, y + (zoom_y - 1) / 2], [0, 0, 1]]
+    )
+
+
+def draw_match(
+    query: View, image: View, places: Sequence[Place], differences: Sequence[np.ndarray] = ()
+) -> np.ndarray:
+    """RGB panels in a row. A pair of curves shares a colour; the overlay is of the first place.
+
+    `differences` are outlines on the query. They are drawn on the overlay too.
+    """
     query_curves = [pair[0] for place in places for pair in place.curves]
     image_curves = [pair[1] for place in places for pair in place.curves]
+    carried = [
+        cv2.perspectiveTransform(edge[None], places[0].homography)[0] for edge in differences
+    ]
     panels = [
-        _annotated(query, [place.query_outline for place in places], query_curves),
-        _annotated(image, [place.image_outline for place in places], image_curves),
+        _annotated(query, [place.query_outline for place in places], query_curves, differences),
+        _annotated(image, [place.image_outline for place in places], image_curves, carried),
     ]
     if places:
-        panels.append(_overlay(query, image, places[0]))
+        panels.append(draw_overlay(query, image, places[0], carried))
     height = max(len(panel) for panel in panels) + 2 * GAP_PX
     row = np.full((height, sum(p.shape[1] + GAP_PX for p in panels) + GAP_PX, 3), PAPER, np.uint8)
     left = GAP_PX
@@ -56,13 +78,12 @@ def _panel_size(window: Region) -> tuple[int, int]:
     return max(round(window[2] * scale), 1), max(round(window[3] * scale), 1)
 
 
-def _page_to_pixels(window: Region, size: tuple[int, int]) -> np.ndarray:
-    x, y, width, height = window
-    sx, sy = size[0] / width, size[1] / height
-    return np.array([[sx, 0, (0.5 - x) * sx - 0.5], [0, sy, (0.5 - y) * sy - 0.5], [0, 0, 1]])
-
-
-def _annotated(view: View, outlines: list[np.ndarray], curves: list[np.ndarray]) -> np.ndarray:
+def _annotated(
+    view: View,
+    outlines: list[np.ndarray],
+    curves: list[np.ndarray],
+    differences: Sequence[np.ndarray],
+) -> np.ndarray:
     size = _panel_size(view.window)
     shrinks = size[0] < view.pixels.shape[1]
     panel = cv2.resize(
@@ -70,28 +91,39 @@ def _annotated(view: View, outlines: list[np.ndarray], curves: list[np.ndarray])
     )
     if panel.ndim == 2:
         panel = cv2.cvtColor(panel, cv2.COLOR_GRAY2RGB)
-    to_panel = _page_to_pixels(view.window, size)
-
-    def draw(points: np.ndarray, colour: tuple[int, int, int], closed: bool) -> None:
-        xy = (points @ to_panel[:2, :2].T + to_panel[:2, 2]) * 2**SUBPIXEL_BITS
-        line = [xy.round().astype(np.int32)]
-        for ink, width in ((255, 255, 255), 4), (colour, 2):  # the halo shows on any ground
-            cv2.polylines(panel, line, closed, ink, width, cv2.LINE_AA, SUBPIXEL_BITS)
-
+    to_panel = np.linalg.inv(frame_to_page(view.window, size))
     for outline in outlines:
-        draw(outline, OUTLINE_COLOUR, closed=True)
+        _draw(panel, to_panel, outline, OUTLINE_COLOUR, closed=True)
     for number, curve in enumerate(curves):
-        draw(curve, CURVE_COLOURS[number % len(CURVE_COLOURS)], closed=False)
+        _draw(panel, to_panel, curve, CURVE_COLOURS[number % len(CURVE_COLOURS)], closed=False)
+    for outline in differences:
+        _draw(panel, to_panel, outline, DIFFERENCE_COLOUR, closed=True)
     return panel
 
 
-def _overlay(query: View, image: View, place: Place) -> np.ndarray:
+def _draw(
+    panel: np.ndarray,
+    to_panel: np.ndarray,
+    points: np.ndarray,
+    colour: tuple[int, int, int],
+    closed: bool,
+) -> None:
+    xy = (points @ to_panel[:2, :2].T + to_panel[:2, 2]) * 2**SUBPIXEL_BITS
+    line = [xy.round().astype(np.int32)]
+    for ink, width in ((255, 255, 255), 4), (colour, 2):  # the halo shows on any ground
+        cv2.polylines(panel, line, closed, ink, width, cv2.LINE_AA, SUBPIXEL_BITS)
+
+
+def draw_overlay(
+    query: View, image: View, place: Place, differences: Sequence[np.ndarray] = ()
+) -> np.ndarray:
     """Grey where they agree; ink of the query alone is red, and of the stored page alone cyan."""
-    low, high = place.image_outline.min(axis=0), place.image_outline.max(axis=0)
+    shown = np.vstack([place.image_outline, *differences])
+    low, high = shown.min(axis=0), shown.max(axis=0)
     margin = OVERLAY_MARGIN * (high - low).max() + 1
     window = (*(low - margin), *(high - low + 2 * margin))
     size = _panel_size(window)
-    to_panel = _page_to_pixels(window, size)
+    to_panel = np.linalg.inv(frame_to_page(window, size))
 
     inside = np.zeros(size[::-1], np.uint8)
     outline = place.image_outline @ to_panel[:2, :2].T + to_panel[:2, 2]
@@ -103,6 +135,8 @@ def _overlay(query: View, image: View, place: Place) -> np.ndarray:
         asked = 255 - asked
     overlay = np.dstack([stored, asked, asked])
     overlay[~(stored_reach & asked_reach)] = PAPER
+    for outline in differences:
+        _draw(overlay, to_panel, outline, DIFFERENCE_COLOUR, closed=True)
     return overlay
 
 
@@ -112,8 +146,7 @@ def _warped(
     """Its grey levels in the panel, and a mask of how far it reaches."""
     pixels = view.pixels
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
-    to_page = np.linalg.inv(_page_to_pixels(view.window, (grey.shape[1], grey.shape[0])))
-    warp = page_to_panel @ to_page
+    warp = page_to_panel @ view.to_page
     reach = cv2.warpPerspective(np.ones_like(grey), warp, size, flags=cv2.INTER_NEAREST) > 0
     return cv2.warpPerspective(grey, warp, size, borderMode=cv2.BORDER_REPLICATE), reach
 

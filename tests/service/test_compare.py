@@ -1,7 +1,10 @@
 import io
 
+import numpy as np
 from PIL import Image
 
+from app.imaging.pictures import DIFFERENCE_COLOUR
+from tests.duplicates.guises import form, jpeg, zoomed
 from tests.service.samples import book, mark, places, side_by_side, turned
 from tests.serving import checked, problem
 
@@ -32,3 +35,24 @@ def test_the_picture_of_a_match_has_an_overlay(server):
         return Image.open(io.BytesIO(response.content)).width
 
     assert width(turned(2)) > 1.2 * width(mark(50))
+
+
+def test_compare_says_where_two_pictures_differ(server):
+    def post(route, **params):
+        return server.http.post(f"/v1/compare{route}", files=files, params=params)
+
+    def red_pixels(**params):
+        picture = np.array(Image.open(io.BytesIO(post("/picture", **params).content)))
+        return (picture == DIFFERENCE_COLOUR).all(axis=2).sum()
+
+    files = {"a": jpeg(form(350)), "b": jpeg(zoomed(form(850), 0.8))}
+    [match] = checked(post(""))["matches"]
+    [(x, y, width, height)] = match["differences"]
+    assert x < 140 < x + width < x + 40 and y < 33 < y + height < y + 40
+    assert checked(post("", differences=False))["matches"][0]["differences"] is None
+    assert red_pixels() == 0 < red_pixels(differences=True)
+
+    homography = ",".join(map(str, np.ravel(match["homography"])))
+    assert len(checked(post("/differences", homography=homography))["differences"]) == 1
+    for bad in "1,0,0", "1,1,1,1,1,1,1,1,1", "nan,0,0,0,1,0,0,0,1", "one":
+        assert "homography" in problem(post("/differences", homography=bad), 422)

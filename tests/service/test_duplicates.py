@@ -1,42 +1,82 @@
-import cv2
-import numpy as np
+from PIL import ImageOps
 
-from app import synthetic
-from tests.service.samples import BLANK, mark, parts, side_by_side
-from tests.serving import encoded
+from tests.duplicates.guises import jpeg, mark, photo, saved, zoomed
+from tests.service.samples import BLANK, parts, side_by_side
+from tests.serving import checked, problem
 
 
-def duplicate_groups(collection, files):
+def groups_of(collection, files, **params):
     collection.run("/imports", files=parts(files))
-    _, groups = collection.run("/duplicates")
-    return [[image["name"] for image in group["images"]] for group in groups]
+    summary, groups = collection.run("/duplicates", params=params)
+    return summary, [{image["name"]: image for image in group["images"]} for group in groups]
 
 
-def test_duplicates_are_whole_pictures_in_any_guise(collection):
-    pixels = synthetic.mark(2)
-    copies = {
-        "small": encoded(cv2.resize(pixels, (250, 250), interpolation=cv2.INTER_AREA)),
-        "mirrored": encoded(pixels[:, ::-1]),
-        "inverted": encoded(255 - pixels, format="JPEG"),
-        "large": encoded(cv2.resize(pixels, (500, 500))),
+def column(group, name):
+    return {key: image[name] for key, image in group.items()}
+
+
+def test_by_default_a_group_holds_only_what_is_safe_to_delete(collection):
+    files = {
+        "large": saved(zoomed(mark(), 1.5)),
+        "master": saved(mark()),
+        "again": saved(mark()),
+        "small": jpeg(zoomed(mark(), 0.6)),
+        "mirrored": saved(ImageOps.mirror(mark())),
+        "shares a part": side_by_side(2, 3),
+        "blank": BLANK,
+        "void": BLANK,
     }
-    others = {"shares a part": side_by_side(2, 3), "other": mark(4), "blank": BLANK, "void": BLANK}
-    first, second = duplicate_groups(collection, copies | others)
-    assert (first[0], set(first), second) == ("large", copies.keys(), ["blank", "void"])
+    summary, (marks, blanks) = groups_of(collection, files)
+    assert list(column(marks, "relation").items()) == [
+        ("master", None),
+        ("again", "same_file"),
+        ("large", "same_picture"),
+        ("small", "same_picture"),
+    ]
+    assert list(column(marks, "keep").values()) == [True, False, False, False]
+    assert list(column(marks, "identical").values()) == [False, True, False, False]
+    assert set(marks["master"]["leads_by"]) == {"not_enlarged", "more_detail"}
+    assert marks["large"]["homography"][0][0] == round(1 / 1.5, 7)
+    assert list(blanks) == ["blank", "void"]
+    assert (summary["groups"], summary["copies"], summary["unread"]) == (2, 4, 0)
 
 
-def test_many_copies_make_one_group(collection):
-    sized = {f"{side}": cv2.resize(synthetic.mark(2), (side, side)) for side in range(300, 340)}
-    [group] = duplicate_groups(collection, {name: encoded(p) for name, p in sized.items()})
-    assert len(group) == len(sized)
+def test_variants_are_kept_and_their_own_copies_are_not(collection):
+    cropped = photo().crop((60, 40, 420, 340))
+    files = {
+        "photo": saved(photo()),
+        "cropped": saved(cropped),
+        "cropped again": jpeg(cropped),
+        "turned": jpeg(photo().rotate(20).crop((90, 70, 390, 290))),
+        "other": jpeg(photo(2)),
+    }
+    _, [group] = groups_of(collection, files, variants=True)
+    assert column(group, "changes") == {
+        "photo": [],
+        "cropped": ["cropped"],
+        "cropped again": ["cropped"],
+        "turned": ["turned", "cropped"],
+    }
+    assert [name for name, image in group.items() if not image["keep"]] == ["cropped again"]
+    assert group["cropped again"]["copy_of"] == group["cropped"]["id"]
+    assert "variant" in problem(collection.request("POST", "/duplicates?variant=true"), 422)
 
 
-def test_a_chain_of_near_matches_does_not_join_its_ends(collection):
-    def grid(erased):
-        tiles = [
-            synthetic.mark(100 + n, side=128) | np.uint8(255 * (n < erased)) for n in range(16)
-        ]
-        return encoded(np.vstack([np.hstack(tiles[row : row + 4]) for row in range(0, 16, 4)]))
+def test_an_old_list_cannot_delete_the_last_copy(collection):
+    files = {"a": saved(mark()), "b": jpeg(mark()), "c": jpeg(mark(), 60), "d": jpeg(mark(), 50)}
+    _, [group] = groups_of(collection, files)
+    ids = column(group, "id")
 
-    groups = duplicate_groups(collection, {f"{n}": grid(n) for n in range(11)})
-    assert groups and not any({"0", "10"} <= set(group) for group in groups)
+    def remove(doomed, kept):
+        delete, keep = ({key: group[n][key] for key in ("id", "sha256")} for n in (doomed, kept))
+        body = {"removals": [{"delete": delete, "keep": keep}]}
+        return collection.request("POST", "/duplicates/removals", json=body)
+
+    assert checked(remove("a", "b"))["deleted"] == [ids["a"]]
+    assert checked(remove("a", "b"))["not_found"] == [ids["a"]]
+    assert checked(remove("b", "a"))["spared"] == [ids["b"]]
+    checked(collection.request("PUT", f"/images/{ids['c']}", files={"file": saved(mark(3))}))
+    assert checked(remove("c", "b"))["spared"] == [ids["c"]]
+    assert checked(remove("d", "c"))["spared"] == [ids["d"]]
+    assert "both" in problem(remove("b", "b"), 422)
+    assert len(collection.images()) == 3

@@ -2,8 +2,7 @@
 
 from playwright.sync_api import expect
 
-from app import synthetic
-from tests.serving import encoded
+from tests.duplicates.guises import jpeg, mark, saved, written, zoomed
 from tests.web.browsing import (
     button,
     downloaded_rows,
@@ -12,22 +11,41 @@ from tests.web.browsing import (
 )
 
 
-def test_duplicates_are_grouped_and_go_to_a_spreadsheet(visit, collection, tmp_path):
+def test_duplicates_are_looked_through_and_deleted(visit, collection, tmp_path):
     files = {
-        "logo.png": encoded(synthetic.mark(3, 500)),
-        "old/small.jpg": encoded(synthetic.mark(3, 250), format="JPEG"),
-        "old/flipped.png": encoded(255 - synthetic.mark(3)[:, ::-1]),
-        "other.png": encoded(synthetic.mark(5)),
+        "logo.png": saved(mark(3)),
+        "old/small.jpg": jpeg(zoomed(mark(3), 0.6)),
+        "old/poor.jpg": jpeg(mark(3), 40),
+        "old/signed.png": saved(written(mark(3), "TM", (335, 10), 20)),
+        "other.png": saved(mark(5)),
     }
     page = visit("collections")
-    load_folder(page, collection.name, write_folder(tmp_path / "assets", files))
+    folder = write_folder(tmp_path / "assets", files)
+    load_folder(page, collection.name, folder)
     page.get_by_role("link", name="Open the collection").click()
     button(page, "Find duplicates").click()
-    expect(page.get_by_text("1 group, with 2 duplicates")).to_be_visible()
-    assert {(row["group"], row["name"], row["mirrored"]) for row in downloaded_rows(page)} == {
-        ("1", "assets/logo.png", "false"),
-        ("1", "assets/old/small.jpg", "false"),
-        ("1", "assets/old/flipped.png", "true"),
+    expect(page.get_by_role("heading", name="1 group, with 2 duplicates")).to_be_visible()
+    button(page, "Find variants too").click()
+    expect(page.get_by_text("2 duplicates and 1 variant")).to_be_visible()
+    for name, outcome in ("signed.png", "1 difference"), ("small.jpg", "No differences"):
+        page.locator(".tile", has_text=name).click()
+        expect(page.get_by_role("dialog")).to_contain_text(outcome)
+        page.keyboard.press("Escape")
+
+    poor = page.locator(".tiles > li", has_text="poor.jpg")
+    poor.get_by_role("button", name="Keep instead").click()
+    assert {row["name"]: (row["keep"], row["relation"]) for row in downloaded_rows(page)} == {
+        "assets/logo.png": ("false", ""),
+        "assets/old/small.jpg": ("false", "same_picture"),
+        "assets/old/poor.jpg": ("true", "same_picture"),
+        "assets/old/signed.png": ("true", "variant"),
     }
-    page.locator(".tile", has_text="flipped.png").click()
-    expect(page.get_by_role("dialog")).to_contain_text("mirrored · light and dark swapped")
+    button(page, "Delete the 2 images not kept").click()
+    page.get_by_role("dialog", name="Delete 2 images?").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("2 images deleted.")).to_be_visible()
+    assert {image["name"].rpartition("/")[2] for image in collection.images()} == {
+        "poor.jpg",
+        "signed.png",
+        "other.png",
+    }
+    assert (folder / "logo.png").exists()

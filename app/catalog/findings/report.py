@@ -96,7 +96,7 @@ def _overlay(view: pictures.View, reference: pictures.View, known: Shapes) -> st
         return None
     fit = ranking.matches[0].instances[0]
     place = pictures.Place(fit.homography, fit.query_outline, fit.image_outline, [])
-    return _data_uri(pictures._overlay(view, reference, place))
+    return _data_uri(pictures.draw_overlay(view, reference, place))
 
 
 def _data_uri(pixels: np.ndarray) -> str:

@@ -1,0 +1,1 @@
+"""What the pixels say of two pictures: whether anything differs, where, and how."""
