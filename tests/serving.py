@@ -20,10 +20,11 @@ START_TIMEOUT_S = 600  # the first start compiles the kernels
 
 def wait_for(condition, timeout_s=300):
     """The first true value that `condition` gives."""
-    deadline = time.monotonic() + timeout_s
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.03)
+        waited_s = time.monotonic() - started
+        assert waited_s < timeout_s, "waited in vain"
+        time.sleep(min(0.02 + waited_s / 25, 0.5))  # asking often slows what is waited for
     return value
 
 

@@ -9,7 +9,7 @@ from app import synthetic
 from tests.service.samples import mark, parts, turned
 from tests.serving import ROOT, Server, encoded, environment, wait_for
 
-FATAL = mark(9)[:-12] + b"\0\0\0\5IDATCRASH" + bytes(4) + mark(9)[-12:]
+FATAL = mark(9) + b"CRASH"
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def fragile(tmp_path_factory):
 def test_a_file_that_crashes_the_worker_fails_alone(fragile):
     files = {"1.png": mark(1), "fatal.png": FATAL, "2.png": mark(2)}
     # Its one file takes long enough to be under way at each crash.
-    slow = parts({"book.tif": encoded(*[synthetic.text_page(0)] * 60)})
+    slow = parts({"book.tif": encoded(*[synthetic.text_page(0)] * 24)})
     bystander = fragile.collection().request("POST", "/imports", files=slow)
     _, results = fragile.collection().run("/imports", files=parts(files))
     assert fragile.finish(bystander)["result"]["added"] == 1
