@@ -94,6 +94,8 @@ def add(
         )
     selection = Selection(paths, _stored_name, with_tables=True)
     catalogues = Catalogues(selection, metadata_csv, find_catalogues, file_column, zip_encoding)
+    if catalogues.summary and not (selection.files or documents):
+        raise InvalidRequest("There are no images. For stored ones, give only --catalogue FILE.")
     if replace:
         _refuse_namesakes(selection.files)
     wanted |= {"replace": replace, "zip_encoding": zip_encoding}

@@ -43,13 +43,17 @@ def present(
 
     report = Report(form, COLUMNS, for_people)
     counts: Counter[str] = Counter()
+    namesakes: Counter[str] = Counter()
     truncated, note = False, None
     for result in results:
         counts[result["status"]] += 1
+        name = result["name"]
+        namesakes[name] += 1  # two zips from one camera hold the same names
+        shared = {"options": used, "query": name + f" ({namesakes[name]})" * (namesakes[name] > 1)}
         truncated |= result["status"] == "matched" and result["answer"]["truncated"]
         report.add(
             result if is_batch else result["answer"],
-            [row | {"options": used} for row in rows_of(result)],
+            [row | shared for row in rows_of(result)],
         )
         note = note or (result.get("answer") or {}).get("note")
     report.show(as_list=is_batch)

@@ -72,6 +72,9 @@ def test_a_search_says_what_it_was_asked_and_when_it_could_not_look(shapeseek, c
     [row] = rows(text)
     assert row["outcome"] == "filtered_out" and 'Did you mean "BMW"' in remarks
     assert row["options"] == f"collection={collection.name}; filter={wanted[1]}; mirror=false"
+    shapeseek.save({f"{n}.zip": zipped({"a.png": BLANK}) for n in (1, 2)})
+    twins = rows(shapeseek("search", "1.zip", "2.zip", "--csv", code=3)[0])
+    assert [row["query"] for row in twins] == ["a.png", "a.png (2)"]
     assert "once" in shapeseek("search", "photos", *wanted, *wanted, code=2)[1]
 
 
