@@ -1,9 +1,8 @@
-"""A browser, and what a user does in it."""
+"""Chromium, and what a user does in it."""
 
 import base64
 import csv
 import io
-import os
 import shutil
 from contextlib import contextmanager
 
@@ -12,7 +11,6 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FIREFOX = os.environ.get("SHAPESEEK_TEST_FIREFOX")  # the path of one, to use in its place
 OFFLINE = (
     "--disable-gpu",
     "--disable-quic",
@@ -37,13 +35,6 @@ expect.set_options(timeout=TIMEOUT_MS)
 def chromium():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-
-
-@contextmanager
-def firefox():
-    """Mozilla's own build, through WebDriver BiDi."""
-    with sync_playwright() as playwright:
-        yield playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
 
 
 def button(scope, name):

@@ -2,14 +2,14 @@ import pytest
 
 from app import synthetic
 from tests.serving import encoded
-from tests.web.browsing import CHROMIUM, FIREFOX, TIMEOUT_MS, chromium, firefox
+from tests.web.browsing import CHROMIUM, TIMEOUT_MS, chromium
 
 
 @pytest.fixture(scope="module")  # Playwright holds the thread's event loop while it lives
 def browser():
-    if not (CHROMIUM or FIREFOX):
+    if CHROMIUM is None:
         pytest.skip("chromium is not on PATH")
-    with firefox() if FIREFOX else chromium() as running:
+    with chromium() as running:
         yield running
 
 
