@@ -8,6 +8,7 @@ from app.parallel import cap_library_threads
 cap_library_threads()
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each server would compile all its source anew
 for name in list(os.environ):  # a developer's own deployment is not for tests
     if name.startswith("SHAPESEEK_") and not name.startswith("SHAPESEEK_TEST_"):
         del os.environ[name]
