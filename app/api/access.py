@@ -24,7 +24,13 @@ IN_COLLECTION = re.compile(r"/v1/(?:admin/)?collections/([^/]+)(.*)", re.DOTALL)
 JOB = re.compile(r"/v1/jobs/[^/]+")
 # These are posted, the first to a collection, and change nothing.
 QUESTIONS = {"/search", "/searches", "/duplicates", "/reuses"}
-OTHER_QUESTIONS = {"/v1/compare", "/v1/compare/picture", "/v1/compare/differences", "/v1/preview"}
+OTHER_QUESTIONS = {
+    "/v1/compare",
+    "/v1/compare/picture",
+    "/v1/compare/differences",
+    "/v1/figures",
+    "/v1/preview",
+}
 LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 PROXY_HEADERS = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip"}
 KEYLESS = "Without a key, this server answers only"

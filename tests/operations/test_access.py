@@ -18,6 +18,7 @@ ALSO_FOR_READERS = {  # besides every GET outside /v1/admin
     "POST /v1/compare",
     "POST /v1/compare/differences",
     "POST /v1/compare/picture",
+    "POST /v1/figures",
     "POST /v1/preview",
     "DELETE /v1/jobs/{id}",
 }

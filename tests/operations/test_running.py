@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from app.api.context import THREADS
 from app.limits import MB
 from benchmarks.bad_input import past_the_limits
+from tests.imaging.saved_forms import vector_pdf
 from tests.service.samples import book, mark, turned
 from tests.serving import Server, checked, problem, wait_for
 
@@ -86,6 +87,29 @@ def test_input_past_a_limit_is_refused_in_little_memory(watched):
     finally:
         resource.prlimit(serving.pid, resource.RLIMIT_DATA, uncapped)
     assert collection.found(turned(1)) == ["one"]
+
+
+def test_a_parameter_with_two_values_is_refused(watched):
+    for query, fields in (("?page=1&page=2", {}), ("?page=1", {"page": "2"})):
+        answer = watched.http.post(f"/v1/preview{query}", files={"file": mark(1)}, data=fields)
+        assert "'page' is given twice" in problem(answer, 422)
+    checked(watched.http.post("/v1/preview?page=1&page=1", files={"file": mark(1)}))
+
+
+@pytest.mark.slow
+def test_a_small_pdf_that_asks_for_gigabytes_is_refused_while_others_go_on(watched):
+    def preview(content):
+        return watched.http.post("/v1/preview", files={"file": vector_pdf(content)})
+
+    [serving] = psutil.Process(watched.process.pid).children()
+    before = serving.memory_info().rss
+    with ThreadPoolExecutor(1) as pool:
+        greedy = pool.submit(preview, b"0 0 m 9 9 l S " * 12_000_000)
+        wait_for(lambda: any("app.drawing" in child.cmdline() for child in serving.children()))
+        checked(preview(b"0 0 9 9 re f"))
+        assert not greedy.done()
+    assert "to draw" in problem(greedy.result(), 413)
+    assert serving.memory_info().rss < before + 200 * MB
 
 
 def test_sigterm_lets_a_request_finish_and_ends_every_process(watched):
