@@ -14,8 +14,8 @@ from app.matching.differences.changes import without_perspective
 from app.matching.differences.planes import Box
 from app.matching.differences.sameness import WHOLE
 from app.matching.grouping.duplicates import Copies, group_copies, sketch_files
-from app.matching.grouping.variants import Link, PageOf, Variant, group_variants
-from app.storage import images
+from app.matching.grouping.library import PageOf
+from app.matching.grouping.variants import Link, Variant, group_variants
 from app.storage.images import ImageRow
 from workers.library import StoredLibrary, images_of
 from workers.run import Run
@@ -75,12 +75,7 @@ def _contour_search(
     collection = run.current_collection()
     corpus = run.catalog.corpora.open(collection)
     _, background = run.catalog.corpora.background(collection)
-    with run.catalog.database.read() as connection:
-        keys = {
-            PageOf(file, number): key
-            for file in files
-            for number, key in images.pages_of(connection, library.rows[file].key).items()
-        }
+    keys = library.page_keys(files)
     pages = {key: page for page, key in keys.items()}
     # Or a picture's copies would take the places of its variants.
     corpus = replace(corpus, allowed=np.array(sorted(pages), np.int64))

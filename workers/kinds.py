@@ -17,6 +17,7 @@ from workers.duplicates import find_duplicates
 from workers.imports import import_files, unrecorded_originals
 from workers.rebuilds import delete_unused_snapshots, rebuild, take_snapshot
 from workers.reextraction import reextract
+from workers.reuses import find_recurring_figures
 from workers.run import Run, Stopped
 from workers.searches import search_batch
 
@@ -28,6 +29,7 @@ KINDS: dict[str, Callable[[Run], None]] = {
     "deletion": delete_images,
     "searches": search_batch,
     "duplicates": find_duplicates,
+    "reuses": find_recurring_figures,
     "rebuild": rebuild,
     "snapshot": take_snapshot,
     "reextraction": reextract,

@@ -1,19 +1,21 @@
 """The originals of a job's images, as `app.matching.grouping` reads them."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from app.drawing.sizes import MAX_LENGTH_PX
 from app.errors import TooLarge, UnreadableImage
-from app.imaging import open_document
+from app.imaging import Document, Region, open_document
 from app.imaging.encodings import Encoding, encoding_of
 from app.limits import MB
 from app.matching.differences.sameness import Page
+from app.matching.grouping.library import PageOf
 from app.parallel import CORES, map_ahead
 from app.storage import images
 from app.storage.attributes import Filter
@@ -68,6 +70,20 @@ class StoredLibrary:
     def pages(self, file: int, numbers: Sequence[int] | None = None) -> Generator[Page, None, None]:
         return self._read(file, MAX_LENGTH_PX, numbers)
 
+    def part(self, page: PageOf, window: Region, side_px: int) -> np.ndarray | None:
+        with self._leaving_out(page.file), self._opened(page.file) as (document, _):
+            return document.render(page.number, side_px, window)
+        return None
+
+    def page_keys(self, files: Iterable[int]) -> dict[PageOf, int]:
+        """As the corpus knows them."""
+        with self._run.catalog.database.read() as connection:
+            return {
+                PageOf(file, number): key
+                for file in files
+                for number, key in images.pages_of(connection, self.rows[file].key).items()
+            }
+
     def each(self, work: Callable[[T], R], items: Sequence[T], until: float) -> Iterator[R]:
         start = self._progress
         with (
@@ -96,16 +112,23 @@ class StoredLibrary:
         return dict(zip(keys, list(self._decode(file, side_px, [number])), strict=False))
 
     def _decode(self, file: int, side_px: int, numbers: Sequence[int]) -> Iterator[Page]:
-        row = self.rows[file]
+        with self._leaving_out(file), self._opened(file) as (document, path):
+            for number in numbers:
+                is_whole = side_px == MAX_LENGTH_PX
+                encoding = encoding_of(document, path, number) if is_whole else UNREAD
+                yield Page(document.render(number, side_px), encoding)
+
+    @contextmanager
+    def _opened(self, file: int) -> Iterator[tuple[Document, Path]]:
+        files = self._run.catalog.files
+        with files.local_path(self.rows[file].file) as path, open_document(path) as document:
+            yield document, path
+
+    @contextmanager
+    def _leaving_out(self, file: int) -> Iterator[None]:
         try:
-            with (
-                self._run.catalog.files.local_path(row.file) as path,
-                open_document(path) as opened,
-            ):
-                for number in numbers:
-                    is_whole = side_px == MAX_LENGTH_PX
-                    encoding = encoding_of(opened, path, number) if is_whole else UNREAD
-                    yield Page(opened.render(number, side_px), encoding)
+            yield
         except (FileNotFoundError, UnreadableImage, TooLarge) as error:
-            log.warning("The image %r is left out of job %s: %s", row.id, self._run.job.id, error)
+            image_id = self.rows[file].id
+            log.warning("The image %r is left out of job %s: %s", image_id, self._run.job.id, error)
             self.unread.add(file)

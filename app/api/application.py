@@ -17,6 +17,7 @@ from app.api import (
     jobs,
     monitoring,
     problems,
+    reuses,
     review,
     search,
 )
@@ -43,6 +44,7 @@ def create_app(context: Context) -> FastAPI:
         images,
         jobs,
         duplicates,
+        reuses,
         findings,
         review,
         collections,

@@ -35,6 +35,7 @@ from app.catalog.parameters import (
     without_repeats,
 )
 from app.catalog.reading import NamedFile
+from app.catalog.reuse_models import ReuseGroup
 from app.errors import TooLarge
 
 STARTS_A_JOB: dict[str, Any] = {"status_code": 202, "response_model": Job}
@@ -42,7 +43,9 @@ IMPORT_FORM = (ImportParameters, ["files", *importing.Companions._fields])
 SEARCHES_FORM = (BatchSearchParameters, ["files"])
 ADMIN_KINDS = ("rebuild", "snapshot", "reextraction")
 
-JobResult = ImportResult | SearchResult | DuplicateGroup | DeletionResult | ReextractionResult
+JobResult = (
+    ImportResult | SearchResult | DuplicateGroup | ReuseGroup | DeletionResult | ReextractionResult
+)
 
 router = APIRouter(tags=["jobs"])
 

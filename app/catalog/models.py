@@ -25,6 +25,7 @@ JobKind = Literal[
     "deletion",
     "searches",
     "duplicates",
+    "reuses",
     "rebuild",
     "snapshot",
     "reextraction",

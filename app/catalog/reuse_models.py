@@ -1,10 +1,28 @@
-"""What the search for recurring figures answers with."""
+"""What the search for recurring figures takes and answers with."""
 
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from app.catalog.models import ImageReference
+from app.catalog.parameters import Identifier, PageNumber, Parameters
+
+
+class ReusesParameters(Parameters):
+    epsilon: float = Field(
+        0.01, gt=0, allow_inf_nan=False, description="The false matches to expect for a figure."
+    )
+    filter: str | None = Field(None, description="On metadata. Only these images are looked at.")
+
+
+class FiguresParameters(Parameters):
+    collection: Identifier | None = Field(None, description="Where `image_id` is.")
+    image_id: Identifier | None = Field(None, description="A stored image, in place of a file.")
+    page: PageNumber = 1
+
+
+class Figures(BaseModel):
+    regions: list[list[int]] = Field(description="x, y, width, height. The largest first.")
 
 
 class ReusePlace(BaseModel):

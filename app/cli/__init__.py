@@ -15,6 +15,7 @@ from app.cli import (
     jobs,
     keys,
     managing,
+    reuses,
     review,
     searching,
     serve,
@@ -35,6 +36,7 @@ commands.command()(adding.add)
 commands.command()(searching.search)
 commands.command()(comparing.compare)
 commands.command()(duplicates.duplicates)
+commands.command()(reuses.reuses)
 commands.command("list")(managing.list_images)
 commands.command()(managing.delete)
 commands.command()(jobs.rebuild)

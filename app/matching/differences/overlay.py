@@ -85,6 +85,12 @@ def lay(a: View, b: View, homography: np.ndarray, at: np.ndarray, side_px: int) 
     )
 
 
+def inside_of(overlay: Overlay, outline: np.ndarray) -> np.ndarray:
+    """uint8: 1 within an outline that is given on the page of `a`."""
+    points = np.rint(carried(outline, np.linalg.inv(overlay.to_page))).astype(int)
+    return cv2.fillPoly(np.zeros_like(overlay.reach), [points], 1)
+
+
 def in_same_tones(overlay: Overlay, trusted: np.ndarray) -> Toned:
     """Luma and chroma of both, a little blurred, with those of `b` made like those of `a`.
 

@@ -13,6 +13,7 @@ from app.matching.differences.overlay import (
     carried,
     corners,
     in_same_tones,
+    inside_of,
     lay,
     unbent,
 )
@@ -39,8 +40,7 @@ def differences(
     overlay = lay(a, b, homography, outline.mean(axis=0), SIDE_PX)
     if overlay is None:
         return []
-    inside = np.zeros_like(overlay.reach)
-    cv2.fillPoly(inside, [np.rint(carried(outline, np.linalg.inv(overlay.to_page))).astype(int)], 1)
+    inside = inside_of(overlay, outline)
     # The ground round a plain mark shows the tone that the mark stands out from.
     trusted = cv2.dilate(inside, square(max(inside.shape) // 40 + 2)) & overlay.reach
     if not sample(trusted).any():

@@ -1,14 +1,21 @@
 """What the grouping needs of a collection. A file is known by its place in a list."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from app.imaging import Region
+from app.imaging.pictures import View
 from app.matching.differences.sameness import Page
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class PageOf(NamedTuple):
+    file: int
+    number: int
 
 
 class Library(Protocol):
@@ -26,11 +33,20 @@ class Library(Protocol):
     def pages(self, file: int, numbers: Sequence[int] | None = None) -> Generator[Page, None, None]:
         """With all their pixels."""
 
+    def part(self, page: PageOf, window: Region, side_px: int) -> np.ndarray | None:
+        """A region inside a page."""
+
     def each(self, work: Callable[[T], R], items: Sequence[T], until: float) -> Iterator[R]:
         """In order, on every core, while the progress rises to `until`."""
 
     def go_on(self) -> None:
         """Raises if the work was cancelled."""
+
+
+def view_of(library: Library, page: PageOf, side_px: int) -> View | None:
+    window = (0, 0, *library.page_sizes[page.file][page.number - 1])
+    found = list(library.pictures(page.file, side_px, [page.number]))
+    return View(found[0], window) if found else None
 
 
 def components(pairs: Iterable[tuple[int, int]]) -> list[list[int]]:

@@ -19,7 +19,7 @@ from app.matching.differences.changes import SIDE_PX, Change, agreement, changes
 from app.matching.differences.planes import blurred
 from app.matching.differences.sameness import sameness
 from app.matching.grouping.duplicates import Sketches
-from app.matching.grouping.library import Library, components
+from app.matching.grouping.library import Library, PageOf, components, view_of
 from app.matching.grouping.sketches import LUMA_PX, Glance, alike_boxes, nearest_among
 
 NEIGHBOURS = 4
@@ -31,11 +31,6 @@ GLANCE_SIDE_PX = 512
 # The symmetries of a square, the simplest first: whether x and y swap, then the sign of each.
 TURNS = [(False, x, y) for x, y in ((1, 1), (-1, 1), (1, -1), (-1, -1))]
 TURNS += [(True, x, y) for x, y in ((-1, 1), (1, -1), (1, 1), (-1, -1))]
-
-
-class PageOf(NamedTuple):
-    file: int
-    number: int
 
 
 class Link(NamedTuple):
@@ -146,15 +141,9 @@ def _from_square(library: Library, page: PageOf, view: Glance) -> np.ndarray:
     return frame_to_page((*low, *(high - low)), (1, 1))
 
 
-def _picture(library: Library, page: PageOf, side_px: int) -> View | None:
-    window = (0, 0, *library.page_sizes[page.file][page.number - 1])
-    found = list(library.pictures(page.file, side_px, [page.number]))
-    return View(found[0], window) if found else None
-
-
 def _best(library: Library, links: list[Link]) -> Link | None:
     """Of several guesses at one pair of pages."""
-    a, b = (_picture(library, page, GLANCE_SIDE_PX) for page in links[0][:2])
+    a, b = (view_of(library, page, GLANCE_SIDE_PX) for page in links[0][:2])
     if not a or not b:
         return None
     scores = np.array([agreement(a, b, link.homography) for link in links])

@@ -89,8 +89,10 @@ export async function collectionView(name, signal) {
     return true;
   }
 
-  async function findDuplicates() {
-    location.hash = link(["jobs", (await request("POST", `${path}/duplicates`)).id]);
+  function startJob(kind) {
+    return once(async () => {
+      location.hash = link(["jobs", (await request("POST", `${path}/${kind}`)).id]);
+    });
   }
 
   keepCurrent(update, signal);
@@ -99,7 +101,8 @@ export async function collectionView(name, signal) {
     counts,
     button("Add images", () => openImport(name), { class: "primary needs-write" }),
     h("a", { class: "button", href: link(["search"], { collection: name }) }, "Search it"),
-    button("Find duplicates", once(findDuplicates)),
+    button("Find duplicates", startJob("duplicates")),
+    button("Find reuses", startJob("reuses")),
     button(
       "Background",
       once(() => openBackground(name)),

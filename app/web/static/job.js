@@ -8,6 +8,7 @@ import { duplicateGroups } from "./duplicates.js";
 import { filesInWords, optionsCell, optionsInWords } from "./given.js";
 import { KINDS, cancel, isActive, keepPolling, mayCancel, stateBadge } from "./jobs.js";
 import { deletionTable, importTable, screeningTable } from "./results.js";
+import { reuseGroups } from "./reuses.js";
 import { counted, dateTime, joined, number } from "./words.js";
 
 const POLL_MS = 400;
@@ -18,6 +19,7 @@ const REPORTS = {
   catalogue: importTable,
   searches: screeningTable,
   duplicates: duplicateGroups,
+  reuses: reuseGroups,
   deletion: deletionTable,
 };
 

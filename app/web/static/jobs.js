@@ -17,6 +17,7 @@ export const KINDS = {
   catalogue: "Catalogue",
   searches: "Screening",
   duplicates: "Duplicates",
+  reuses: "Recurring figures",
   deletion: "Deletion",
   rebuild: "Learning the background",
   reextraction: "Reading the images again",
