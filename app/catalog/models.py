@@ -226,6 +226,8 @@ class ReextractionResult(BaseModel):
 class SearchResult(BaseModel):
     name: str = Field(description="Of the query.")
     image_id: str | None = Field(default=None, description="Of a query from a collection.")
+    page: int | None = Field(default=None, description="With `regions`. So with `region`.")
+    region: list[float] | None = None
     status: Outcome | Literal["skipped", "failed"]
     answer: Answer | None = None
     near_misses: list[OtherMatch] = Field(default=[], description="With `near_misses=true`.")

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from app import limits
+from app.catalog.regions import parse_regions
 from app.catalog.zips import check_encoding
 from app.errors import InvalidRequest, TooLarge
 
@@ -183,6 +184,19 @@ class BatchSearchParameters(QueryParameters):
     source: Identifier | None = Field(None, description="Search with this collection's images.")
     zip_encoding: ZipEncoding = None
     near_misses: bool = Field(False, description="Also give what just fails the test, to review.")
+    regions: str | None = Field(
+        None,
+        description='A search for each of `[{"name": "a.jpg", "page": 1, "region": [x, y, width, '
+        "height]}]`. `image_id` may stand for `name`; with neither, it holds for every query.",
+    )
+
+    @model_validator(mode="after")
+    def _check_regions(self) -> Self:
+        if self.regions is not None:
+            parse_regions(self.regions)
+            if self.region or self.page:
+                raise InvalidRequest("With `regions`, leave out `region` and `page`.")
+        return self
 
 
 class PictureParameters(BaseModel):

@@ -48,6 +48,9 @@ def present(
     for result in results:
         counts[result["status"]] += 1
         name = result["name"]
+        if region := result.get("region"):
+            name += f" page {result['page']}" * (result["page"] > 1)
+            name += f" [{','.join(f'{number:g}' for number in region)}]"
         namesakes[name] += 1  # two zips from one camera hold the same names
         shared = {"options": used, "query": name + f" ({namesakes[name]})" * (namesakes[name] > 1)}
         truncated |= result["status"] == "matched" and result["answer"]["truncated"]

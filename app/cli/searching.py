@@ -7,8 +7,10 @@ import typer
 
 from app import limits
 from app.cli import naming, options, review
+from app.cli.hints import explain_empty
 from app.cli.matches import as_result, present
-from app.cli.output import choose_form, say, waiting
+from app.cli.output import Exit, choose_form, progress_bar, say, waiting
+from app.cli.regions import as_field, failures, read_regions
 from app.errors import InvalidRequest
 from app.signatures import format_of, head_of
 
@@ -23,6 +25,16 @@ def search(
     ] = None,
     page: options.Page = None,
     region: options.Region = None,
+    regions: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv",
+            exists=True,
+            dir_okay=False,
+            help="Search with each row's name, page, x, y, width and height. With no files, the "
+            "names are those of stored images.",
+        ),
+    ] = None,
     epsilon: options.Epsilon = None,
     limit: Annotated[
         int | None, typer.Option(help="The most pages to give for a query.", show_default="20")
@@ -47,10 +59,14 @@ def search(
     excel: options.Excel = False,
 ) -> None:
     """Find a file's shapes, or a folder's, in a collection."""
+    from app.cli.client import Task
     from app.cli.connection import connect
     from app.cli.files import Selection
 
-    if bool(queries) == bool(image_id):
+    listed = read_regions(regions) if regions else []
+    if listed and image_id:
+        raise InvalidRequest("Name the stored images in the list of --regions, not by --image-id.")
+    if bool(queries or listed) == bool(image_id):
         raise InvalidRequest("Give files or folders to search with, or else --image-id.")
     form, route = choose_form(as_json, as_csv, excel), options.collection_path(collection)
     wanted: dict[str, Any] = {"page": page, "region": region, "epsilon": epsilon, "limit": limit}
@@ -60,13 +76,15 @@ def search(
     selection = Selection(paths, name_of=lambda path: path)
     files = selection.files
     is_batch = len(paths) > 1 or any(p.is_dir() for p in paths) or any(f.is_zip for f in files)
+    is_batch |= bool(listed)
 
     job_ids: list[str] = []
 
     def start(fields: dict[str, Any]) -> dict[str, Any]:
         job = client.post(
             f"{route}/searches",
-            fields,
+            fields | (as_field(listed) if listed else {}),
+            source=None if paths else collection,
             near_misses=near_misses or None,
             zip_encoding=zip_encoding,
             **wanted,
@@ -76,6 +94,13 @@ def search(
 
     with connect(data, url, key) as (client, _):
         results: Any = selection.send(client, "Searching", start)
+        if listed:
+            if not paths:
+                with progress_bar("Searching") as report:
+                    [job] = client.run_jobs([Task(lambda: start({}))], report)
+                results = client.results(job)
+            results = list(results)
+            results += failures(listed, [client.get(f"/v1/jobs/{job}") for job in job_ids])
         needs_job = is_batch or near_misses
         if image_id or (files and not needs_job and _is_quick(files[0].path, page)):
             with waiting("Searching"):
@@ -88,6 +113,8 @@ def search(
             if result.get("error"):
                 raise InvalidRequest(f"{result['name']}: {result['error']['detail']}")
         code = present(results, form, is_batch, {"collection": collection} | wanted)
+        if code == Exit.NO_MATCH and not job_ids:
+            explain_empty(client, collection, upload, stored, wanted)
     if needs_job and job_ids:
         say(review.invitation(job_ids))
     raise typer.Exit(code)

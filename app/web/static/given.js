@@ -8,6 +8,7 @@ const WORDS = {
   group_by: (key) => `one match for each ${key}`,
   epsilon: (epsilon) => `a false match allowed in ${oneIn(epsilon)}`,
   limit: (limit) => `at most ${counted(Number(limit), "match", "matches")}`,
+  regions: (list) => counted(JSON.parse(list).length, "listed region"),
   mirror: (isOn) => !isOn && "no mirror images",
   verify: (isOn) => !isOn && "look-alikes only",
   verdict: (verdict) => verdict !== "group" && `verdict by ${verdict}`,
