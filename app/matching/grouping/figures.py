@@ -19,8 +19,8 @@ SOME_BLANK, MOSTLY_BLANK = 0.2, 0.6  # shares of the page
 SOME_TYPE, MUCH_TYPE = 25, 150  # glyphs
 MIN_GLYPH_PX, USUAL_GLYPH_PX = 4, 9
 # In the heights of the page's usual glyph.
-FIGURE_SIDES = 2.0, 3.0
-BAND_SIDES = 1.4, 9.0  # a row of ornaments, or a name in joined script
+FIGURE_SIDES = 2.5, 3.0
+BAND_SIDES = np.array([9.0, 1.4])  # a row of ornaments, or a name in joined script
 INITIAL_SIDE, AMID_TYPE = 3.6, 6  # a smaller blot, with so many glyphs round it, is of the text
 HEAD_GAP, HEAD_HEIGHT, HEAD_WIDTH = 2.5, 11, 16
 HEAD_WITHIN = 0.17  # of the page's height
@@ -28,6 +28,7 @@ ILLUSTRATION_SHARE = 0.03  # of the page. Above one stands a title, not a letter
 MIN_FILL = 0.12  # of its box. Rules and frames fill less
 MAX_TYPE_SHARE = 0.4  # of its ink
 NECK_INK, NECK_DEPTH, BODY_WIDTH = 0.12, 0.25, 0.25  # shares of a blot's height
+MIN_DETAIL = 1.7
 MAX_FIGURES = 40
 
 Kind = Literal["picture", "letterhead", "page"]
@@ -76,7 +77,9 @@ def find_figures(pixels: np.ndarray) -> list[Figure]:
         for some in _gathered(blots, seeds, is_free)[:MAX_FIGURES]
         for part in _split(blots, some)
     ]
-    found = [_figure("picture", points, size_of(plane)) for points in parts]
+    found = [
+        _figure("picture", points, size_of(plane)) for points in parts if _has_detail(points, ink)
+    ]
     may_be_photo = blank < MOSTLY_BLANK and is_type.sum() < MUCH_TYPE
     return found + _letterheads(blots, is_free, found, glyph_px) + whole * bool(may_be_photo)
 
@@ -116,7 +119,9 @@ def _is_picture(blots: _Blots, glyphs: _Blots, is_type: np.ndarray, glyph_px: fl
         return np.bincount(labels, minlength=len(blots.areas) + 1)[1:]
 
     sides = np.sort(blots.sides, axis=1) / glyph_px
-    is_large = (sides >= FIGURE_SIDES).all(axis=1) | (sides >= BAND_SIDES).all(axis=1)
+    is_large = (sides >= FIGURE_SIDES).all(axis=1) | (blots.sides >= glyph_px * BAND_SIDES).all(
+        axis=1
+    )
     is_large &= blots.areas >= MIN_FILL * blots.sides.prod(axis=1)
     is_large &= ink_of(is_type) < MAX_TYPE_SHARE * ink_of(np.ones_like(is_type))
     type_boxes = glyphs.boxes[is_type]
@@ -185,6 +190,16 @@ def _split(blots: _Blots, parts: np.ndarray) -> list[np.ndarray]:
     cuts = [(one[-1] + other[0]) // 2 for one, other in pairwise(bodies)]
     sides = np.searchsorted(cuts, x)
     return [points[sides == side] for side in range(len(cuts) + 1)]
+
+
+def _has_detail(points: np.ndarray, ink: np.ndarray) -> bool:
+    """A stain or a punched hole has little more edge than its outline."""
+    left, top, width, height = cv2.boundingRect(points)
+    edges = cv2.findContours(
+        ink[top : top + height, left : left + width], cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+    )[0]
+    length = sum(cv2.arcLength(edge, True) for edge in edges)
+    return length >= MIN_DETAIL * cv2.arcLength(cv2.convexHull(points), True)
 
 
 def _figure(kind: Kind, points: np.ndarray, size: tuple[int, int]) -> Figure:

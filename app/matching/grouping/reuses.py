@@ -4,7 +4,7 @@ Each figure is cut from its page and searched for. A hit links two places, if th
 too. Two groups are joined only if their first places are alike, so a chain cannot drift.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -28,6 +28,8 @@ FIGURES_A_WAVE = 16  # searched for side by side. A later wave skips what the ea
 SETTLED_PLACES = 4
 SAME_PLACE = 0.5  # intersection over union
 MOSTLY = 0.4  # of a figure's box, for what agrees to stand for all of it
+WITHIN = 0.65  # of a box
+REPEATED = 0.85  # of a group's places
 MIN_LIKENESS, MIN_CHAIN_LIKENESS = 0.3, 0.2
 
 Search = Callable[[Shapes, PageOf], Iterator[tuple[PageOf, Instance]]]
@@ -100,7 +102,7 @@ class _Survey:
             for link in sorted(links, key=lambda link: link.log10_nfa):
                 self._join(link)
         firsts = [p for found in self._places.values() for p in found if p is p.group[0]]
-        groups = _without_repeats([first.group for first in firsts if len(first.group) > 1])
+        groups = _without_repeats([_distinct(first.group) for first in firsts])
         later = [place for group in groups for place in group[1:]]
         for place, found in zip(later, library.each(self._impression, later, 1), strict=True):
             place.impression = found
@@ -248,18 +250,33 @@ def _alone(view: View, outline: np.ndarray) -> np.ndarray:
     return np.rint(paper + (pixels - paper) * share).astype(np.uint8)
 
 
+def _lies_within(box: np.ndarray, other: np.ndarray) -> bool:
+    return shared_area(box, other) > WITHIN * area(box)
+
+
+def _distinct(group: list[Place]) -> list[Place]:
+    """One for each spot: a figure may have been seen there, and found again with other bounds."""
+    on_page: dict[PageOf, list[Place]] = defaultdict(list)
+    for place in group:
+        boxes = [(place.box, other.box) for other in on_page[place.page]]
+        if not any(_lies_within(a, b) or _lies_within(b, a) for a, b in boxes):
+            on_page[place.page].append(place)
+    return [place for places in on_page.values() for place in places]
+
+
 def _without_repeats(groups: list[list[Place]]) -> list[list[Place]]:
-    """A group is left out if it only repeats a part of another, in the same places or fewer."""
+    """Leaves out a part of a figure, and the lines round an emblem, if they recur only with it."""
     kept: list[list[Place]] = []
     taken: dict[PageOf, list[Place]] = defaultdict(list)
-    for group in sorted(groups, key=lambda group: (-len(group), -area(group[0].box))):
-
-        def repeats(place: Place, other: Place) -> bool:
-            measure = other if place.kind == "letterhead" else place
-            return shared_area(place.box, other.box) > 0.7 * min(area(place.box), area(measure.box))
-
-        hosts = [{id(o.group) for o in taken[p.page] if repeats(p, o)} for p in group]
-        if not set.intersection(*hosts):
+    for group in sorted(groups, key=lambda g: (g[0].kind == "letterhead", -area(g[0].box))):
+        hosts = Counter(
+            id(other.group)
+            for place in group
+            for other in taken[place.page]
+            if _lies_within(place.box, other.box)
+            or (group[0].kind == "letterhead" and _lies_within(other.box, place.box))
+        )
+        if len(group) > 1 and max(hosts.values(), default=0) < REPEATED * len(group):
             kept.append(group)
             for place in group:
                 taken[place.page].append(place)
