@@ -8,6 +8,7 @@ from app.imaging.pictures import View
 from app.matching.differences.impressions import impression, likeness
 from app.matching.differences.overlay import corners
 from app.matching.grouping.figures import find_figures
+from app.matching.grouping.reuses import MIN_LIKENESS
 from app.synthetic.marks import font
 from app.synthetic.prints import PAGE_SIZE, printed_page, woodcut
 
@@ -63,4 +64,4 @@ def test_the_hatching_tells_one_block_from_a_copy_cut_anew():
     others = [view(block, 0.6) for block in (woodcut(1), woodcut(1, cutter=1), woodcut(2))]
     pose = np.eye(3), corners(first.window)
     assert [impression(first, other, *pose) for other in others[:2]] == ["same_block", "recut"]
-    assert [likeness(first, other, *pose) > 0.3 for other in others] == [True, True, False]
+    assert [likeness(first, other, *pose) > MIN_LIKENESS for other in others] == [True, True, False]

@@ -16,7 +16,7 @@ MIN_SIDE_PX = 200  # below this the single cuts cannot be seen
 PATCH_PX = 24
 MIN_CUT_LEVELS, MIN_PATCHES = 2.5, 40
 ALIKE_CUTS = 0.5
-SAME_BLOCK, RECUT = 0.75, 0.4  # shares of the patches in which the cuts are alike
+SAME_BLOCK, RECUT = 0.65, 0.35  # shares of the patches in which the cuts are alike
 
 
 def likeness(a: View, b: View, homography: np.ndarray, outline: np.ndarray) -> float:

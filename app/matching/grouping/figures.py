@@ -21,6 +21,7 @@ MIN_GLYPH_PX, USUAL_GLYPH_PX = 4, 9
 # In the heights of the page's usual glyph.
 FIGURE_SIDES = 2.5, 3.0
 BAND_SIDES = np.array([9.0, 1.4])  # a row of ornaments, or a name in joined script
+BLOCK_HEIGHT = 9  # lower blots that touch, or nearly do, are strokes of one name or ornament
 INITIAL_SIDE, AMID_TYPE = 3.6, 6  # a smaller blot, with so many glyphs round it, is of the text
 HEAD_GAP, HEAD_HEIGHT, HEAD_WIDTH = 2.5, 11, 16
 HEAD_WITHIN = 0.17  # of the page's height
@@ -74,8 +75,8 @@ def find_figures(pixels: np.ndarray) -> list[Figure]:
     seeds = np.flatnonzero(is_free & _is_picture(blots, glyphs, is_type, glyph_px))
     parts = [
         part
-        for some in _gathered(blots, seeds, is_free)[:MAX_FIGURES]
-        for part in _split(blots, some)
+        for some in _gathered(blots, seeds, is_free, glyph_px)[:MAX_FIGURES]
+        for part in _split(blots, some, glyph_px)
     ]
     found = [
         _figure("picture", points, size_of(plane)) for points in parts if _has_detail(points, ink)
@@ -149,10 +150,13 @@ def _is_type(glyphs: _Blots, glyph_px: float) -> np.ndarray:
     return is_type
 
 
-def _gathered(blots: _Blots, seeds: np.ndarray, is_free: np.ndarray) -> list[np.ndarray]:
+def _gathered(
+    blots: _Blots, seeds: np.ndarray, is_free: np.ndarray, glyph_px: float
+) -> list[np.ndarray]:
     """Each seed with the blots that lie mostly in its box. Blocks side by side stay apart."""
     is_left, found = is_free.copy(), []
-    areas = blots.sides.prod(axis=1)
+    areas, heights = blots.sides.prod(axis=1), blots.sides[:, 1] / glyph_px
+    is_stroke = (heights >= FIGURE_SIDES[0]) & (heights < BLOCK_HEIGHT)
     for seed in seeds[np.argsort(-areas[seeds], kind="stable")]:
         if not is_left[seed]:
             continue
@@ -162,7 +166,9 @@ def _gathered(blots: _Blots, seeds: np.ndarray, is_free: np.ndarray) -> list[np.
                 blots.boxes[:, :2], box[:2]
             )
             is_within = shared.clip(0).prod(axis=1) > 0.5 * areas
-            parts = np.flatnonzero(is_left & is_within & (areas <= areas[seed]))
+            is_beside = (shared[:, 0] > -glyph_px) & (shared[:, 1] > 0.5 * blots.sides[:, 1])
+            is_joined = is_beside & is_stroke & is_stroke[seed]
+            parts = np.flatnonzero(is_left & (is_within & (areas <= areas[seed]) | is_joined))
             box = np.concatenate([blots.boxes[parts, :2].min(0), blots.boxes[parts, 2:].max(0)])
         is_left[parts] = False
         found.append(parts)
@@ -175,11 +181,13 @@ def _points(blots: _Blots, parts: np.ndarray) -> np.ndarray:
     return np.column_stack([columns + left, rows + top]).astype(np.int32)
 
 
-def _split(blots: _Blots, parts: np.ndarray) -> list[np.ndarray]:
+def _split(blots: _Blots, parts: np.ndarray, glyph_px: float) -> list[np.ndarray]:
     """The pixels of each block, where blocks side by side touch by a hand or along the ground."""
     points = _points(blots, parts)
     x, y = (points - points.min(axis=0)).T
     height, width = y.max() + 1, x.max() + 1
+    if height < BLOCK_HEIGHT * glyph_px:
+        return [points]
     # Measured from the top, so that a scene is held together by its frame or its sky.
     tops = np.full(width, height)
     np.minimum.at(tops, x, y)

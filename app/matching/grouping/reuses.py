@@ -30,7 +30,7 @@ SAME_PLACE = 0.5  # intersection over union
 MOSTLY = 0.4  # of a figure's box, for what agrees to stand for all of it
 WITHIN = 0.65  # of a box
 REPEATED = 0.85  # of a group's places
-MIN_LIKENESS, MIN_CHAIN_LIKENESS = 0.3, 0.2
+MIN_LIKENESS = 0.45
 
 Search = Callable[[Shapes, PageOf], Iterator[tuple[PageOf, Instance]]]
 
@@ -211,7 +211,7 @@ class _Survey:
         there = self._carried(one, homography, other.page)
         if not there or overlap(there.box, other.box) < MOSTLY:
             return False
-        return self._likeness(one, other, homography) >= MIN_CHAIN_LIKENESS
+        return self._likeness(one, other, homography) >= MIN_LIKENESS
 
     def _impression(self, place: Place) -> Impression | None:
         first = place.group[0]
