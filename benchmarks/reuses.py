@@ -81,7 +81,7 @@ def draw(collection: Collection, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="*", default=[95, 950])
-    parser.add_argument("--picture", type=Path, help="draw docs/pictures/reuses.jpg here instead")
+    parser.add_argument("--picture", type=Path, help="draw docs/images/reuses.jpg here instead")
     arguments = parser.parse_args()
     with serving() as server:
         if arguments.picture:

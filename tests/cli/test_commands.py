@@ -87,7 +87,8 @@ def test_exit_codes_tell_no_match_from_no_look_and_from_an_error(shapeseek, coll
     assert collection.name in shapeseek("search", "a.png", code=2)[1]
     collection.add(mark(1), "one")
     assert "one" in shapeseek("search", "a.png")[0]
-    assert shapeseek("search", "b.png", code=1) == ("", "No match.\n")
+    out, remarks = shapeseek("search", "b.png", code=1)
+    assert out == "" and remarks.startswith("No match.\nNear") and "--region" in remarks
     assert "No shapes" in shapeseek("search", "blank.png", code=3)[1]
     assert "not an image" in shapeseek("search", "bad.png", code=2)[1]
     assert "epsilon" in shapeseek("search", "a.png", "--epsilon", "0", code=2)[1]
