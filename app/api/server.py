@@ -6,6 +6,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 import uvicorn
 
@@ -16,8 +17,10 @@ from app.catalog.catalog import Catalog
 from app.catalog.warming import warm_up
 from app.settings import Settings
 from app.storage.folder import announce
+from app.storage.uploads import discard_unrecorded
 
 FINISH_REQUESTS_WITHIN_S = 20
+LATE_UPLOAD_S = 60  # a busy S3 may store a file well after its sender has died
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +34,12 @@ def serve(
     """The caller holds the folder. Ends at SIGINT or SIGTERM, once requests are answered."""
     catalog = Catalog(settings)
     catalog.database.migrate()
-    try:
-        catalog.uploads.discard_unrecorded(catalog.database)
-    except Exception as error:  # searching and deleting matter more, above all on a full disk
-        log.warning("The files of cut-off uploads are left until the next start: %s", error)
+    notes, is_local = catalog.uploads.cut_off(), catalog.files.root is not None
+    _sweep(catalog, notes, is_last_look=is_local)
+    if not is_local:
+        later = threading.Timer(LATE_UPLOAD_S, _sweep, [catalog, notes, True])
+        later.daemon = True
+        later.start()
     context = Context(catalog)
     config = uvicorn.Config(
         create_app(context),
@@ -50,6 +55,13 @@ def serve(
     with announce(settings.data, url):
         on_listening(url)
         uvicorn.Server(config).run([listener])
+
+
+def _sweep(catalog: Catalog, notes: list[Path], is_last_look: bool) -> None:
+    try:
+        discard_unrecorded(catalog.database, notes, is_last_look)
+    except Exception as error:  # searching and deleting matter more, above all on a full disk
+        log.warning("The files of cut-off uploads are left until the next start: %s", error)
 
 
 def _url_of(listener: socket.socket) -> str:

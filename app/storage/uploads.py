@@ -31,12 +31,17 @@ class Uploads:
             raise
         note.unlink()
 
-    def discard_unrecorded(self, database: Database) -> None:
+    def cut_off(self) -> list[Path]:
         """For the folder's one server, before it takes a request."""
-        for note in list(self._folder.iterdir()):
-            name, _, collection = note.name.partition(".")
-            with database.write() as connection:
-                collections.find(connection, collection, lock=True)  # waits for a commit under way
-                if not images.has_file(connection, f"originals/{name}"):
-                    discard(connection, [f"originals/{name}"])
+        return list(self._folder.iterdir())
+
+
+def discard_unrecorded(database: Database, notes: list[Path], is_last_look: bool) -> None:
+    for note in notes:
+        name, _, collection = note.name.partition(".")
+        with database.write() as connection:
+            collections.find(connection, collection, lock=True)  # waits for a commit under way
+            if not images.has_file(connection, f"originals/{name}"):
+                discard(connection, [f"originals/{name}"])
+        if is_last_look:
             note.unlink()

@@ -35,6 +35,7 @@ class SlowBucket(BaseHTTPRequestHandler):
         self._answer(200, 0)
 
     def do_DELETE(self):
+        self.server.deleted.append(self.path)
         self._answer(204, 0)
 
     def do_GET(self):
@@ -64,6 +65,7 @@ class SlowBucket(BaseHTTPRequestHandler):
 def bucket(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), SlowBucket) as server:
         vars(server).update(objects={"/b/file": CONTENT}, seconds=0, pieces=None, stall_s=0)
+        server.deleted = []
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             monkeypatch.delenv(name)
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
@@ -96,6 +98,8 @@ def test_a_download_that_gets_nowhere_fails(bucket, impatient):
 
 @pytest.mark.slow
 def test_a_file_that_takes_over_half_a_minute_is_served_and_imported_whole(bucket, tmp_path):
+    (tmp_path / "uploading").mkdir()
+    (tmp_path / "uploading" / "late.c").touch()
     with Server(tmp_path, files_url="s3://b") as server:
         collection = server.collection()
         collection.add(mark(1), "one")
@@ -103,6 +107,8 @@ def test_a_file_that_takes_over_half_a_minute_is_served_and_imported_whole(bucke
         started = collection.request("POST", "/imports", files=parts({"2.png": mark(2)}))
         assert collection.request("GET", "/images/one/file").content == mark(1)
         assert server.finish(started)["result"]["added"] == 1
+        # While we wait: a cut-off upload is deleted twice, since it may be stored after the first.
+        wait_for(lambda: bucket.deleted.count("/b/originals/late") == 2)
 
 
 class Link:
