@@ -6,9 +6,14 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from app.catalog.catalog import Catalog
+from app.catalog.images import add_image
+from app.catalog.jobs import start_rebuild
 from app.imaging import open_document
+from app.settings import Settings
 from app.shapes import EXTRACTOR_VERSION
 from tests.operations.make_data_folder import KEPT
+from tests.operations.test_upkeep import finish
 from tests.service.samples import mark
 from tests.serving import Server, checked, encoded, wait_for
 
@@ -43,7 +48,12 @@ def test_a_data_folder_of_any_earlier_version_opens(archive, tmp_path):
 
 
 def test_comparable_pages_are_searched_until_they_have_been_read_again(tmp_path, monkeypatch):
-    shutil.unpack_archive(ARCHIVES[-1], tmp_path)
+    catalog = Catalog(Settings(data=tmp_path))
+    with closing(catalog.database):
+        catalog.database.migrate()
+        for seed in (1, 2):
+            add_image(catalog, "marks", mark(seed), f"{seed}.png", {}, f"m{seed}")
+        finish(catalog, start_rebuild(catalog, "marks", None))
     monkeypatch.setenv("PYTHONPATH", str(KEPT.with_name("next_extractor")))
     with Server(tmp_path, worker=False) as server, server.launch("worker") as worker:
         collection = server.collection("marks")
@@ -65,7 +75,7 @@ def test_comparable_pages_are_searched_until_they_have_been_read_again(tmp_path,
 
 
 def test_pages_of_an_unlike_extractor_are_read_again_while_searches_go_on(tmp_path):
-    shutil.unpack_archive(ARCHIVES[-1], tmp_path)
+    shutil.unpack_archive(ARCHIVES[0], tmp_path)
     with closing(sqlite3.connect(tmp_path / "records.db")) as records, records:
         records.execute("UPDATE pages SET extractor_version = 0, shapes = x'00'")
         records.execute("UPDATE backgrounds SET extractor_version = 0")
