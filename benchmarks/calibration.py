@@ -12,9 +12,10 @@ import numpy as np
 
 from app import synthetic
 from app.shapes import Shapes
+from app.training.sets import on_every_core, shapes_of
 from benchmarks.harness import print_table
 from benchmarks.image_sets import FIRST_SEED
-from benchmarks.in_process import Searcher, artwork, on_every_core, photo, read_svgs, shapes_of
+from benchmarks.in_process import Searcher, artwork, photo, read_svgs
 
 EPSILONS = 0.3, 0.1, 0.03, 0.01, 0.003, 0.001
 TEXT_PAGES = 180

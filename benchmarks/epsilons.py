@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 
 from app import synthetic
+from app.training.sets import on_every_core, shapes_of
 from benchmarks.harness import print_table
 from benchmarks.image_sets import Case, read_set
-from benchmarks.in_process import Searcher, decoded, on_every_core, shapes_of
+from benchmarks.in_process import Searcher, decoded
 
 EPSILONS = 0.1, 0.01, 0.001, 0.0001
 

@@ -1,11 +1,6 @@
-"""What the speed benchmarks store and ask: a set with known answers, and drawn distractors.
-
-A set is a folder with collection/, queries/ and truth.json: a list of {"query", "track"} with the
-right "image" or "images", which the track "absent" lacks.
-"""
+"""What the speed benchmarks store and ask: a set with known answers, and drawn distractors."""
 
 import argparse
-import json
 import multiprocessing
 import os
 from collections.abc import Iterator, Sequence
@@ -17,6 +12,7 @@ import cv2
 import numpy as np
 
 from app import synthetic
+from app.training.sets import read_truth
 from benchmarks.harness import File
 
 FIRST_SEED = 50_000_000  # far from the seeds that the shipped tables are learnt from
@@ -49,10 +45,7 @@ def chosen_set(arguments: argparse.Namespace) -> ImageSet:
 
 
 def read_set(folder: Path) -> ImageSet:
-    cases = []
-    for case in json.loads((folder / "truth.json").read_text()):
-        right = [] if case["track"] == "absent" else case.get("images") or [case["image"]]
-        cases.append(Case(File.read(folder / "queries" / case["query"]), frozenset(right)))
+    cases = [Case(File.read(truth.query), truth.right) for truth in read_truth(folder)]
     return ImageSet([File.read(path) for path in sorted((folder / "collection").iterdir())], cases)
 
 

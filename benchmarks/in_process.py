@@ -1,33 +1,18 @@
 """Pictures and searches for the benchmarks that measure answers rather than time."""
 
 import json
-import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from app import matching
 from app.imaging import open_document
-from app.matching.memory_corpus import MemoryCorpus
-from app.shapes import DESCRIPTOR_SIZE, FIGURE_VECTOR_SIZE, MAX_SIDE_PX, Shapes, Window, extract
-from app.storage.neighbours import open_store
+from app.shapes import MAX_SIDE_PX, Shapes
+from app.training.sets import IndexedCorpus
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 ARTWORK_SIDE_PX, ARTWORK_MARGIN_PX = 336, 24
-
-
-def on_every_core(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(function, items))
-
-
-def shapes_of(picture: np.ndarray, as_query: bool = False) -> Shapes:
-    return extract(picture, Window(0, 0, *picture.shape[1::-1]), as_query)
 
 
 def read_svgs(file: Path) -> list[str]:
@@ -50,31 +35,6 @@ def decoded(content: bytes, side: int = MAX_SIDE_PX) -> np.ndarray:
     with open_document(content) as document:
         pixels = document.render(1, side)
     return np.array(pixels) if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-
-
-class IndexedCorpus(MemoryCorpus):
-    """On the service's indexes. It can answer as if one page had never been stored."""
-
-    left_out: int | None = None
-
-    def __init__(self, pages: Sequence[Shapes]) -> None:
-        super().__init__(pages)
-        self.pages = pages
-        self.elements = open_store().open("elements", DESCRIPTOR_SIZE)
-        self.elements.add(enumerate(page.descriptors for page in pages))
-        self.figures = open_store().open("figures", FIGURE_VECTOR_SIZE, exact=True)
-        self.figures.add(enumerate(page.figure_vectors for page in pages))
-
-    def neighbours(self, descriptors: np.ndarray, k: int) -> matching.Neighbours:
-        return self.elements.search(descriptors, k, self._allowed())
-
-    def figure_neighbours(self, vectors: np.ndarray, k: int) -> matching.Neighbours:
-        return self.figures.search(vectors, k, self._allowed())
-
-    def _allowed(self) -> np.ndarray | None:
-        if self.left_out is None:
-            return None
-        return np.delete(np.arange(self.page_count), self.left_out)
 
 
 class Searcher:

@@ -11,14 +11,14 @@ import cv2
 import numpy as np
 
 from app.imaging import open_document
-from app.matching.look_alikes import PART_CANDIDATES, look_alikes
+from app.matching.look_alikes.ranking import PART_CANDIDATES, look_alikes
 from app.matching.records import LookAlike
 from app.matching.searching import first_neighbours
 from app.matching.shortlist import shortlist
 from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
 from app.training.figure_tables import bend
+from app.training.sets import IndexedCorpus
 from benchmarks.harness import print_table
-from benchmarks.in_process import IndexedCorpus
 from benchmarks.mignotte import LiteralMignotte
 
 DRAWINGS = 260  # as many as Snodgrass and Vanderwart's

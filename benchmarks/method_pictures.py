@@ -10,10 +10,10 @@ from PIL import Image
 from app import synthetic
 from app.matching import Options, builtin_background, compare
 from app.shapes import Shapes, Window, extract
-from app.shapes.edge_potential import HALF_SPANS
 from app.shapes.extraction import find_elements
-from app.shapes.frame_rows import FLAT_PART, POCKET, WHOLE_AFFINE
-from app.shapes.record import STEPS_PER_PX
+from app.shapes.frames.rows import FLAT_PART, POCKET, WHOLE_AFFINE
+from app.shapes.potential.edge_potential import HALF_SPANS
+from app.shapes.record import STEPS_PER_PX, places
 
 SIDE = 300
 BLUE, ORANGE, GREY = (0, 100, 200), (230, 100, 0), (150, 150, 150)
@@ -38,7 +38,7 @@ def lines_panels(scene: np.ndarray) -> list[np.ndarray]:
     panels = [scene]
     for wanted in (0, 1):
         curves = [
-            shapes.points[start:end, :2] * (2**octave / STEPS_PER_PX)
+            places(shapes.points[start:end]) * (2**octave / STEPS_PER_PX)
             for start, end, _, octave in shapes.lines
             if octave == wanted
         ]
@@ -63,7 +63,7 @@ def element_panels(mark: np.ndarray) -> list[np.ndarray]:
     areas = np.abs(np.linalg.det(frames[:, 1:]))
     off_size = np.abs(np.log(areas / (SIDE / 4) ** 2))
     chosen = [
-        np.argmin(np.where(elements.anchors[:, 2] == kind, off_size, np.inf))
+        np.argmin(np.where(elements.anchors["kind"] == kind, off_size, np.inf))
         for kind in (WHOLE_AFFINE, FLAT_PART, POCKET)
     ]
     whole = drawn(pale(mark), shapes_of(mark).polylines(), GREY)

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from app.runtime.kernel import kernel
 from app.shapes import Shapes
-from app.shapes.kernel import kernel
+from app.shapes.record import places
 
 SPREAD_PX = 12
 SIDE_PX = 10 * SPREAD_PX
@@ -40,7 +41,7 @@ class LiteralMignotte:
 def _aligned(shapes: Shapes) -> np.ndarray:
     """The Hotelling transform of the finest contours."""
     points = shapes.points[: shapes.octave_starts[1]]
-    xy = points[points[:, 2] >> 8 > 0, :2].astype(float)
+    xy = places(points[points["contrast"] > 0]).astype(float)
     variances, axes = np.linalg.eigh(np.cov(xy.T))
     return (xy - xy.mean(axis=0)) @ axes * SPREAD_PX / np.sqrt(variances.sum())
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from app import synthetic
 from app.imaging import open_document
-from app.matching.element_nfa import as_columns, feature_distances, meaningful_radius
+from app.matching.nfa.codes import as_columns, feature_distances, meaningful_radius
 from app.shapes import MAX_SIDE_PX
 from app.shapes.codes import LONG
 from benchmarks import muse_letters, muse_pairs

@@ -7,8 +7,8 @@ import numpy as np
 
 from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
 from app.shapes.codes import LONG, code_features, encode
-from app.shapes.record import STEPS_PER_PX
-from app.shapes.smoothing import SPACING_PX
+from app.shapes.lines.smoothing import SPACING_PX
+from app.shapes.record import STEPS_PER_PX, places
 
 POINTS = LONG.points
 STEP = LONG.pieces / (POINTS - 1)  # between two points of a code, in frame units
@@ -27,7 +27,7 @@ def random_walks(count: int, rng: np.random.Generator) -> np.ndarray:
 def _raw_pieces(noise: Shapes) -> np.ndarray:
     """Runs of consecutive points that share none, moved to the origin and not turned."""
     firsts = np.concatenate([np.arange(a, b - POINTS + 1, POINTS) for a, b, _, _ in noise.lines])
-    runs = noise.points[firsts[:, None] + np.arange(POINTS), :2].astype(float)
+    runs = places(noise.points)[firsts[:, None] + np.arange(POINTS)].astype(float)
     return code_features((runs - runs[:, [POINTS // 2]]) * (STEP / (SPACING_PX * STEPS_PER_PX)))
 
 

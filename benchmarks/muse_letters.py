@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from app import synthetic
-from app.matching.element_nfa import CodeSample
-from app.matching.element_verdict import meaningful_pairs
+from app.matching.nfa.codes import CodeSample
+from app.matching.nfa.pairs import meaningful_pairs
 from app.shapes import Shapes
 from app.synthetic.marks import font
 from benchmarks.muse_codes import shapes_of

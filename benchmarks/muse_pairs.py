@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from app import synthetic
-from app.matching.element_verdict import meaningful_pairs
+from app.matching.nfa.pairs import meaningful_pairs
 from app.matching.records import ElementMatch
 from app.shapes import Shapes
 from benchmarks.muse_codes import shapes_of

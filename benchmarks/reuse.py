@@ -11,8 +11,9 @@ import numpy as np
 
 from app import synthetic
 from app.synthetic.scenes import noise
+from app.training.sets import on_every_core, shapes_of
 from benchmarks.harness import print_table
-from benchmarks.in_process import Searcher, artwork, on_every_core, photo, read_svgs, shapes_of
+from benchmarks.in_process import Searcher, artwork, photo, read_svgs
 
 PAGE = 1000, 1400
 PAGES, REUSES = 300, 50

@@ -10,9 +10,9 @@ from app import matching
 from app.catalog.warming import warm_up
 from app.imaging import open_document
 from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
+from app.training.sets import IndexedCorpus
 from benchmarks.harness import File, print_table
 from benchmarks.image_sets import add_set_arguments, chosen_set
-from benchmarks.in_process import IndexedCorpus
 
 
 class Stopwatch:

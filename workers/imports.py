@@ -75,7 +75,9 @@ class Import:
             return ImportResult(name=member.name, status="skipped", error=SYSTEM_FILE)
         if table := self._tables[position]:
             status, error = table
-            return ImportResult(name=member.name, status=status, error=explain(error) if error else None)
+            return ImportResult(
+                name=member.name, status=status, error=explain(error) if error else None
+            )
         details = self._details_of(position)
         metadata = check_metadata(self._common_metadata(member.name) | details["metadata"])
         wanted_id, note = details["id"], notes(member.note, details["note"])

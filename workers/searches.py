@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.catalog.answers import Json
 from app.catalog.batches import open_members
-from app.catalog.images import get_image, open_original
+from app.catalog.images import get_image, open_original, sha256_of
 from app.catalog.members import Member
 from app.catalog.models import Problem, SearchResult
 from app.catalog.parameters import BatchSearchParameters
@@ -42,7 +42,9 @@ def _search_with_files(
             return Screened(SearchResult(name=member.name, status="skipped", error=SYSTEM_FILE))
         searched = run.current_collection()
         with member.extracted() as source, open_document(source) as document:
-            answer = search_document(run.catalog, searched, document, asked, {}, progress)
+            answer = search_document(
+                run.catalog, searched, document, sha256_of(source), asked, {}, progress
+            )
             result = _answered(member.name, None, answer, parameters)
             if kept := keeping.pages_to_keep(source, document, result):
                 result.photo = keeping.photo_route(run.job.id, position)
@@ -60,7 +62,9 @@ def _search_with_images(run: Run, source: str, parameters: BatchSearchParameters
         image = get_image(catalog, source, image_id)
         own_pages = page_keys(catalog, image) if source == searched.name else {}
         with open_original(catalog, image) as document:
-            answer = search_document(catalog, searched, document, asked, own_pages, progress)
+            answer = search_document(
+                catalog, searched, document, image.sha256, asked, own_pages, progress
+            )
         return Screened(_answered(name, image_id, answer, parameters))
 
     _process(run, queries, parameters, search)

@@ -15,7 +15,7 @@ from app.catalog import models
 from app.catalog.parameters import VerdictParameters
 from app.catalog.reading import Part, Reading
 from app.imaging import Document
-from app.matching import Instance, Options, Ranking
+from app.matching import Instance, Options, Ranking, share_epsilon
 from app.storage.images import PageRow
 
 COORDINATE_DECIMALS = 1
@@ -45,6 +45,7 @@ class Findings:
     parameters: VerdictParameters
     group_of: Callable[[int], Hashable] | None = None
     instances: dict[int, list[tuple[int, Instance]]] = field(default_factory=dict)
+    parts: dict[int, list[tuple[int, Instance]]] = field(default_factory=dict)
     look_alikes: dict[int, tuple[float, int]] = field(default_factory=dict)
     query: Json = field(default_factory=dict)
     truncated: bool = False
@@ -59,16 +60,25 @@ class Findings:
         self.query["shape_count"] += len(reading.shapes)
         self.add_timings(reading.timings_ms)
 
-    def add_ranking(self, query_page: int, ranking: Ranking) -> None:
-        for match in ranking.matches:
-            found = self.instances.setdefault(int(match.page), [])
-            found += [(query_page, instance) for instance in match.instances]
-            found.sort(key=lambda entry: entry[1].log10_nfa)
-        for page, dissimilarity in ranking.similar:
-            entry = (dissimilarity, query_page)
-            self.look_alikes[int(page)] = min(entry, self.look_alikes.get(page, entry))
-        self.truncated |= bool(ranking.truncated)
-        self.add_timings(ranking.timings_ms)
+    def add_rankings(self, rankings: Sequence[tuple[int, Ranking]], searches: int) -> None:
+        """Each with its page of the query. `searches` of them had shapes, and share `epsilon`."""
+        shared = share_epsilon(
+            [ranking for _, ranking in rankings], searches, self.parameters.epsilon
+        )
+        for (query_page, _), ranking in zip(rankings, shared, strict=True):
+            for places, matches in (
+                (self.instances, ranking.matches),
+                (self.parts, ranking.shared_parts),
+            ):
+                for match in matches:
+                    found = places.setdefault(int(match.page), [])
+                    found += [(query_page, instance) for instance in match.instances]
+                    found.sort(key=_doubt)
+            for page, dissimilarity in ranking.similar:
+                entry = (dissimilarity, query_page)
+                self.look_alikes[int(page)] = min(entry, self.look_alikes.get(page, entry))
+            self.truncated |= bool(ranking.truncated)
+            self.add_timings(ranking.timings_ms)
 
     def add_timings(self, timings_ms: Mapping[str, float]) -> None:
         for stage, spent in timings_ms.items():
@@ -76,7 +86,7 @@ class Findings:
 
     def matched_pages(self) -> list[int]:
         """Surest first."""
-        return sorted(self.instances, key=lambda page: self.instances[page][0][1].log10_nfa)
+        return sorted(self.instances, key=lambda page: _doubt(self.instances[page][0]))
 
     def answer(
         self,
@@ -87,10 +97,16 @@ class Findings:
     ) -> Json:
         limit, groups = self.parameters.limit, set[Hashable]()
         matched = self._best_of_each_group(self.matched_pages(), groups)
+        sharing = sorted(self.parts, key=lambda page: _doubt(self.parts[page][0]))
+        sharing = self._best_of_each_group([p for p in sharing if p not in self.instances], groups)
         alike = sorted(self.look_alikes, key=lambda page: self.look_alikes[page][0])
-        alike = self._best_of_each_group([p for p in alike if p not in self.instances], groups)
+        alike = self._best_of_each_group(
+            [p for p in alike if p not in self.instances and p not in self.parts], groups
+        )
         elsewhere = self._elsewhere_in_groups(matched[:limit])
-        rows = page_rows([*matched[:limit], *alike[:limit], *chain(*elsewhere.values())])
+        rows = page_rows(
+            [*matched[:limit], *sharing[:limit], *alike[:limit], *chain(*elsewhere.values())]
+        )
 
         def present(pages: list[int]) -> list[Json]:
             return [_match(rows[page], self.instances[page]) for page in pages if page in rows]
@@ -102,9 +118,9 @@ class Findings:
         ]
 
         outcome: models.Outcome = "matched" if matches else "no_match"
-        if is_empty:
+        if is_empty and not matches:
             outcome = "empty_collection"
-        elif self.query["shape_count"] == 0 and not alike:
+        elif self.query["shape_count"] == 0 and not (alike or matches):
             outcome = "no_shapes_in_query"
         elif not self.parameters.verify:
             outcome = "not_verified"
@@ -115,6 +131,11 @@ class Findings:
             "outcome": outcome,
             "note": None,
             "matches": matches,
+            "shared_parts": [
+                _match(rows[page], self.parts[page]) | {"same_group": []}
+                for page in sharing[:limit]
+                if page in rows
+            ],
             "similar": similar,
             "query": self.query,
             "truncated": self.truncated or len(matched) > limit or unread_pages > 0,
@@ -144,6 +165,11 @@ class Findings:
             if pages and any(_lies_apart(place, taken) for place in self.instances[page]):
                 pages.append(page)
         return {first: others for first, *others in shown.values()}
+
+
+def _doubt(place: tuple[int, Instance]) -> tuple[bool, float]:
+    """The query's own file comes first, whatever its NFA."""
+    return place[1].relation != "same_file", place[1].log10_nfa
 
 
 def _lies_apart(place: tuple[int, Instance], others: list[tuple[int, Instance]]) -> bool:
@@ -185,6 +211,7 @@ def _instance(page: int, query_page: int, instance: Instance) -> Json:
         "query_page": query_page,
         # Rounded up, it could seem to exceed epsilon.
         "log10_nfa": math.floor(1000 * instance.log10_nfa) / 1000,
+        "relation": instance.relation,
         "homography": (np.rint(instance.homography * HOMOGRAPHY_STEPS) / HOMOGRAPHY_STEPS).tolist(),
         "query_outline": _points(instance.query_outline),
         "image_outline": _points(instance.image_outline),

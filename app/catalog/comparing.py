@@ -17,7 +17,7 @@ from app.catalog.compare_parameters import (
     Sides,
     parse_numbers,
 )
-from app.catalog.images import get_image, open_original
+from app.catalog.images import get_image, open_original, sha256_of
 from app.catalog.parameters import parse_region
 from app.catalog.pictures import Picture
 from app.catalog.reading import NamedFile, Part, map_pages, no_progress, read_part, select_parts
@@ -34,6 +34,7 @@ class _Side(NamedTuple):
     document: Document
     parts: dict[int, Part]  # by page number
     reference: tuple[str, str, dict[str, Any]]  # id, name, metadata
+    sha256: str | None  # unless a region is asked about
 
     def view(self, page: int) -> View:
         window = self.parts[page].window
@@ -52,7 +53,7 @@ def compare(
             views = query.view(match["query_page"]), stored.view(match["page"])
             match["differences"] = differences(*views, homography, outline)
 
-        entries = [*answer["matches"], *answer.get("shared_parts", ())]
+        entries = [*answer["matches"], *answer["shared_parts"]]
         for match in entries:
             match["differences"] = None
         if parameters.differences is not False:
@@ -76,8 +77,8 @@ def compare_picture(
 ) -> Picture:
     """Of the pair of pages that matches best, or else of the first."""
     with _compared(catalog, a, b, parameters) as (query, stored, findings, _):
-        page = next(iter(findings.matched_pages() or stored.parts))
-        found = findings.instances.get(page, [])
+        page = next(iter(findings.matched_pages() or findings.parts or stored.parts))
+        found = (findings.parts | findings.instances).get(page, [])
         query_page = found[0][0] if found else next(iter(query.parts))
         places = [_place(instance) for at, instance in found if at == query_page]
         views = query.view(query_page), stored.view(page)
@@ -111,15 +112,18 @@ def _open(
     reference: tuple[str, str, dict[str, Any]]
     if file is not None and image_id is None:
         opened, reference = open_document(file.source), (side, file.name, {})
+        sha256 = sha256_of(file.source)
     elif file is None and image_id is not None:
         if not (collection := collection or parameters.collection):
             raise InvalidRequest(f"Give the `collection` that `{side}_id` is in.")
         image = get_image(catalog, collection, image_id)
         opened, reference = open_original(catalog, image), (image.id, image.name, image.metadata)
+        sha256 = image.sha256
     else:
         raise InvalidRequest(f"Send a file as the multipart field `{side}`, or give `{side}_id`.")
     with opened as document:
-        yield _Side(document, {p.page: p for p in select_parts(document, page, region)}, reference)
+        parts = {part.page: part for part in select_parts(document, page, region)}
+        yield _Side(document, parts, reference, None if region else sha256)
 
 
 def _compare_sides(
@@ -130,7 +134,8 @@ def _compare_sides(
         raise InvalidRequest(
             f"That is {pairs} pairs of pages. Past {MAX_QUERY_PAGES}, give `a_page` or `b_page`."
         )
-    options = matching_options(parameters, query_count=pairs)
+    is_same_file = parameters.verify and query.sha256 is not None and query.sha256 == stored.sha256
+    rankings = []
     findings = Findings(parameters)
     tasks = [(s.document, part, s is query) for s in (query, stored) for part in s.parts.values()]
     readings = list(map_pages(lambda task: read_part(*task), tasks, no_progress))
@@ -140,16 +145,20 @@ def _compare_sides(
     for part, asked in zip(query.parts.values(), readings, strict=False):
         findings.add_query(query.document, part, asked)
         for page, (shapes, _) in stored_readings.items():
-            if len(asked.shapes) and len(shapes):
+            same = [0] * (is_same_file and page == part.page)
+            if same or (len(asked.shapes) and len(shapes)):
+                options = matching_options(parameters, same_pages=same)
                 ranking = matching.compare(asked.shapes, shapes, background, options)
-                findings.add_ranking(part.page, _on_page(ranking, page))
+                rankings.append((part.page, _on_page(ranking, page)))
+    findings.add_rankings(rankings, len(rankings))
     return findings
 
 
 def _on_page(ranking: matching.Ranking, page: int) -> matching.Ranking:
     matches = [replace(match, page=page) for match in ranking.matches]
+    parts = [replace(match, page=page) for match in ranking.shared_parts]
     similar = [look_alike._replace(page=page) for look_alike in ranking.similar]
-    return replace(ranking, matches=matches, similar=similar)
+    return replace(ranking, matches=matches, shared_parts=parts, similar=similar)
 
 
 def _place(instance: matching.Instance) -> Place:

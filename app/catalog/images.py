@@ -20,6 +20,7 @@ from app.catalog.reading import Progress, Source, map_pages, no_progress, read_p
 from app.errors import Conflict, InvalidRequest, NotFound
 from app.imaging import Document, open_document
 from app.limits import MB
+from app.matching import is_too_plain
 from app.storage import collections, images
 from app.storage.attributes import composed, written
 from app.storage.images import ImageRow
@@ -27,7 +28,11 @@ from app.storage.revision import revise
 
 SHAPES_IN_MEMORY_BYTES = 8 * MB  # those of a long book wait on disk for their transaction
 QUICKLY_READ_BYTES = 256 * 1024  # below this, looking for a repeat first costs more than it saves
-NO_SHAPES = "No shapes were found in this image. It is stored, but no search can find it."
+NO_SHAPES = "No shapes were found in this image. It is stored, but only its own file will find it."
+TOO_PLAIN = (
+    "This mark is so plain that, among a thousand images, even a perfect copy could not be told "
+    "from chance. Its own file will find it, and so may a search for look-alikes."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,17 +86,21 @@ def prepare(
 
 def read_shapes(document: Document, row: ImageRow, progress: Progress) -> Prepared:
     spool = tempfile.SpooledTemporaryFile(SHAPES_IN_MEMORY_BYTES)  # noqa: SIM115
-    blob_sizes, shape_count = [], 0
+    blob_sizes, shape_count, is_plain = [], 0, True
     try:
         parts = select_parts(document, None, None)
         for shapes, _ in map_pages(lambda p: read_part(document, p, False), parts, progress):
             blob_sizes.append(spool.write(shapes.to_bytes()))
             shape_count += len(shapes)
+            is_plain = is_plain and is_too_plain(shapes)
     except BaseException:
         spool.close()
         raise
     row = row._replace(
-        media_type=document.media_type, page_sizes=document.page_sizes, shape_count=shape_count
+        media_type=document.media_type,
+        page_sizes=document.page_sizes,
+        shape_count=shape_count,
+        is_plain=is_plain,
     )
     return Prepared(row, spool, blob_sizes)
 
@@ -230,7 +239,7 @@ def stream_original(catalog: Catalog, image: ImageRow) -> Iterator[bytes]:
 
 def present(row: ImageRow) -> Image:
     width, height = row.page_sizes[0]
-    warning = None if row.shape_count else NO_SHAPES
+    warning = NO_SHAPES if not row.shape_count else TOO_PLAIN if row.is_plain else None
     pages = len(row.page_sizes)
     return Image(**row._asdict(), width=width, height=height, pages=pages, warning=warning)
 

@@ -19,6 +19,7 @@ Outcome = Literal[
     "filtered_out",
     "incomplete",
 ]
+Relation = Literal["same_file", "whole", "query_in_image", "image_in_query", "overlap", "part"]
 JobKind = Literal[
     "import",
     "catalogue",
@@ -99,7 +100,7 @@ class Image(ImageReference):
     sha256: str
     shape_count: int
     created_at: datetime
-    warning: str | None = Field(description="Set when no search can find the image.")
+    warning: str | None = Field(description="Set when searches are unlikely to find the image.")
 
 
 class ImageListing(Listing[Image]):
@@ -120,6 +121,9 @@ class Instance(BaseModel):
     page: int
     query_page: int
     log10_nfa: float = Field(description="log10 of how many such matches chance would give.")
+    relation: Relation | None = Field(
+        default=None, description="How much is shared. The results of old jobs have none."
+    )
     homography: list[list[float]] = Field(description="Query pixels to stored pixels.")
     query_outline: Points
     image_outline: Points
@@ -160,6 +164,9 @@ class QueryFacts(BaseModel):
 
 class Answer(BaseModel):
     matches: list[Match] = Field(description="These passed the test. Surest first.")
+    shared_parts: list[Match] = Field(
+        default=[], description="No match, but a part is in common beyond chance. Surest first."
+    )
     similar: list[Similar] = Field(description="The rest of the shortlist. It promises nothing.")
     query: QueryFacts
     outcome: Outcome

@@ -7,7 +7,7 @@ from app import matching
 from app.catalog.answers import Findings, Json, matching_options
 from app.catalog.catalog import Catalog
 from app.catalog.conditions import check_grouping, why_nothing_passes
-from app.catalog.images import get_image, open_original
+from app.catalog.images import get_image, open_original, sha256_of
 from app.catalog.parameters import QueryParameters, SearchParameters, parse_filter
 from app.catalog.reading import (
     NamedFile,
@@ -37,10 +37,11 @@ def search(
     check_grouping(catalog, searched, parameters.group_by)
     opened: AbstractContextManager[Document]
     if file is not None and parameters.image_id is None:
-        opened, own_pages = open_document(file.source), {}
+        opened, own_pages, sha256 = open_document(file.source), {}, sha256_of(file.source)
     elif file is None and parameters.image_id is not None:
         image = get_image(catalog, collection, parameters.image_id)
         opened, own_pages = open_original(catalog, image), page_keys(catalog, image)
+        sha256 = image.sha256
     else:
         raise InvalidRequest("Send the query as the multipart field `file`, or give an `image_id`.")
     with opened as document:
@@ -49,7 +50,7 @@ def search(
                 f"The query has {len(document.page_sizes)} pages. Past {MAX_QUERY_PAGES}, give a "
                 "`page`, or send the file to `searches`."
             )
-        return search_document(catalog, searched, document, parameters, own_pages)
+        return search_document(catalog, searched, document, sha256, parameters, own_pages)
 
 
 def page_keys(catalog: Catalog, image: ImageRow) -> dict[int, int]:
@@ -61,6 +62,7 @@ def search_document(
     catalog: Catalog,
     collection: CollectionRow,
     document: Document,
+    sha256: str,
     parameters: QueryParameters,
     own_pages: Mapping[int, int],
     progress: Progress = no_progress,
@@ -74,27 +76,47 @@ def search_document(
     is_empty = corpus.element_count == 0 and corpus.unread_pages == 0
     has_shapes = corpus.element_count > 0 and corpus.unread_pages < corpus.page_count
     is_filtered_out = corpus.allowed is not None and len(corpus.allowed) == 0
+    is_whole = parameters.verify and parameters.region is None
+    copies = _pages_of_file(catalog, corpus, sha256) if is_whole else {}
 
     def search_part(part: Part) -> tuple[Part, Reading, matching.Ranking]:
         reading = read_part(document, part, as_query=True)
-        if not has_shapes or is_filtered_out or (parameters.verify and not reading.shapes):
+        same = [key for key in copies.get(part.page, ()) if key != own_pages.get(part.page)]
+        has_nothing = not has_shapes or (parameters.verify and not reading.shapes)
+        if is_filtered_out or (has_nothing and not same):
             return part, reading, matching.Ranking()
         asked = (own_pages[part.page], part.window) if part.page in own_pages else None
         options = matching_options(
-            parameters, group_of=group_of, asked_place=asked, query_count=len(parts)
+            parameters, group_of=group_of, asked_place=asked, same_pages=same
         )
         return part, reading, matching.search(reading.shapes, corpus, background, options)
 
     findings = Findings(parameters, group_of)
+    rankings, searches = [], 0
     for part, reading, ranking in map_pages(search_part, parts, progress):
         findings.add_query(document, part, reading)
-        findings.add_ranking(part.page, ranking)
+        rankings.append((part.page, ranking))
+        searches += bool(reading.shapes)
+    findings.add_rankings(rankings, searches)
     answer = findings.answer(corpus.page_rows, version, is_empty, corpus.unread_pages)
-    if wanted and not (is_empty or answer["matches"] or answer["similar"]):
+    if wanted and not (
+        is_empty or answer["matches"] or answer["shared_parts"] or answer["similar"]
+    ):
         answer["note"] = why_nothing_passes(catalog, collection, wanted)
         if answer["note"]:
             answer["outcome"] = "filtered_out"
     return answer
+
+
+def _pages_of_file(catalog: Catalog, corpus: StoredCorpus, sha256: str) -> dict[int, list[int]]:
+    """By page number: the keys, in the stored copies of this file that pass the filter."""
+    with catalog.database.read() as connection:
+        rows = images.pages_of_file(connection, corpus.collection.key, sha256)
+    copies: dict[int, list[int]] = {}
+    for number, key in rows:
+        if corpus.allowed is None or key in corpus.allowed:
+            copies.setdefault(number, []).append(key)
+    return copies
 
 
 def _grouping(corpus: StoredCorpus, path: str) -> Callable[[int], Hashable]:

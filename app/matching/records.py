@@ -8,6 +8,8 @@ import numpy as np
 
 from app.shapes import Shapes, Window
 
+Relation = Literal["same_file", "whole", "query_in_image", "image_in_query", "overlap", "part"]
+
 
 class Neighbours(NamedTuple):
     """Three (queries, k) arrays, nearest first. A missing neighbour has page -1."""
@@ -47,8 +49,8 @@ class Options:
     group_of: Callable[[int], Hashable] | None = None
     # The stored page and the part of it that the query was cut from: never an answer.
     asked_place: tuple[int, Window] | None = None
-    # How many searches share `epsilon`, as the pages of one query file do.
-    query_count: int = 1
+    # The pages whose file is the query's own. They match, however plain they are.
+    same_pages: Sequence[int] = ()
     # How many pages of the shortlist are loaded at a time. The next follow only if several pass.
     batch_pages: int = 64
 
@@ -72,7 +74,7 @@ class Instance:
     image_outline: np.ndarray
     query_coverage: float  # the outline's share of the area
     image_coverage: float
-    is_duplicate: bool  # both pages are the same picture, whole
+    relation: Relation
     mirrored: bool
     inverted: bool
     elements: list[ElementMatch]
@@ -92,6 +94,7 @@ class LookAlike(NamedTuple):
 @dataclass(frozen=True, slots=True, eq=False)
 class Ranking:
     matches: list[PageMatch] = field(default_factory=list)  # surest first
+    shared_parts: list[PageMatch] = field(default_factory=list)  # likewise; none is a match
     similar: list[LookAlike] = field(default_factory=list)  # best first
     truncated: bool = False
     timings_ms: dict[str, float] = field(default_factory=dict)  # "shortlist", "verify"

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.matching.evidence import FLOOR
 from app.matching.records import Corpus, LookAlike, Options
+from app.runtime.kernel import inner, kernel
+from app.runtime.sharing import shared_map
 from app.shapes import Shapes, Window
-from app.shapes.descriptors import EVEN, MIRROR, NORM
-from app.shapes.kernel import inner, kernel
-from app.shapes.sharing import shared_map
+from app.shapes.potential.descriptors import EVEN, MIRROR, NORM
 
 UNSURE_FLIP = 14  # an element whose flip hangs on less than this is asked both ways
+FLOOR = 0.08  # added to squared distances, the norm being 1
 SAVING_UNIT = 10.0
 MIN_REFERENCE = 0.3  # a last neighbour nearer than this is a copy, not chance
 

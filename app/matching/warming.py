@@ -2,13 +2,16 @@
 
 from importlib.resources import files
 
-from app.matching.background import builtin_background
-from app.matching.group_verdict import GroupVerdict
+import numpy as np
+
 from app.matching.memory_corpus import MemoryCorpus
-from app.matching.poses import nearest_similarity
+from app.matching.nfa.background import builtin_background
+from app.matching.nfa.rareness import nearest_centres
+from app.matching.pose.contours import query_of
+from app.matching.pose.homographies import nearest_similarity
 from app.matching.records import Options
-from app.matching.searching import compare, first_neighbours, search
-from app.matching.shortlist import shortlist
+from app.matching.searching import compare, search
+from app.matching.verdicts.itself import on_itself
 from app.shapes import Shapes
 
 SAMPLE_FILE = files("app.matching") / "sample.shapes"
@@ -20,9 +23,8 @@ def warm_up() -> None:
     for options in (Options(), Options(verdict="element"), Options(verify=False)):
         search(shapes, corpus, background, options)
     compare(shapes, shapes, background, Options(verdict="element"))
-    # What only a doubtful fit and a rebuild call.
-    verdict = GroupVerdict(shapes, corpus, background, Options())
-    verdict.examine(shortlist(shapes, corpus, first_neighbours(shapes)))
-    fit = verdict.passed[0][0]
-    nearest_similarity(fit.overlay.pose, (0.0, 0.0))
-    fit.score_against(shapes, background.rareness, 0)
+    # What only a doubtful fit, a shared part and a rebuild call.
+    nearest_similarity(np.eye(3), (0.0, 0.0))
+    if fit := on_itself(shapes, shapes, background):
+        fit.in_its_own_page(query_of(shapes), background.chance_for(shapes))
+    nearest_centres(shapes.descriptors.copy(), background.centres)

@@ -1,7 +1,7 @@
 """Level lines, frames, codes and the edge potential. Arrays in, arrays out."""
 
 from app.shapes.extraction import extract
-from app.shapes.pyramid import MAX_SIDE_PX
+from app.shapes.lines.pyramid import MAX_SIDE_PX
 from app.shapes.record import (
     DESCRIPTOR_SIZE,
     EXTRACTOR_VERSION,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.shapes.kernel import helper, kernel
+from app.runtime.kernel import helper, kernel
 from app.shapes.record import STEPS_PER_PX, Shapes
 
 POINTS_PER_PIECE = 9
@@ -109,17 +109,20 @@ def _sample(
     codes, curves = np.zeros((len(elements), size, 2)), np.zeros((len(elements), size, 2))
     longest = 0
     for element in elements:
-        longest = max(longest, lines[anchors[element, 0], 1] - lines[anchors[element, 0], 0])
+        longest = max(
+            longest, lines[anchors[element].line].end - lines[anchors[element].line].start
+        )
     trails = np.empty((2, longest + 2, 3))
     to_frame = np.empty((2, 3))
     for row, element in enumerate(elements):
-        start, end, closed, octave = lines[anchors[element, 0]]
+        own = lines[anchors[element].line]
+        start, end, closed, octave = own.start, own.end, own.is_closed, own.octave
         line = points[start:end]
         x, y, ux, uy, vx, vy = frames[element]
         if flips[row]:
             ux, uy = -ux, -uy
         _invert(x, y, ux, uy, vx, vy, (1 << octave) / STEPS_PER_PX, to_frame)
-        before, after = _axis_crossing(line, closed, anchors[element, 1] - start, to_frame)
+        before, after = _axis_crossing(line, closed, anchors[element].middle - start, to_frame)
         if before == after:
             continue
         # A lap of a closed line tells whether the two halves of the code would overlap.
@@ -152,7 +155,7 @@ def _invert(
 
 @helper
 def _coordinate(line: np.ndarray, index: int, axis: np.ndarray) -> float:
-    x, y = line[index, 0], line[index, 1]
+    x, y = line[index].x, line[index].y
     return axis[0] * x + axis[1] * y + axis[2]
 
 

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.shapes import descriptors
-from app.shapes.edge_potential import read_potential
+from app.runtime.kernel import brief
+from app.runtime.sharing import occupying_a_core, run_all
+from app.shapes import record
 from app.shapes.figure import describe_figure
-from app.shapes.frame_rows import KIND, LINE, MIDDLE
-from app.shapes.kernel import brief
+from app.shapes.frames.rows import KIND, LINE, MIDDLE
+from app.shapes.frames.selection import select
 from app.shapes.layers import budgeted_area, find_layers
-from app.shapes.pyramid import octaves
-from app.shapes.record import MAX_QUERY_ELEMENTS, STEPS_PER_PX, Shapes, Window
-from app.shapes.selection import select
-from app.shapes.sharing import occupying_a_core, run_all
+from app.shapes.lines.pyramid import octaves, working_pixels
+from app.shapes.potential import descriptors
+from app.shapes.potential.edge_potential import read_potential
+from app.shapes.record import ANCHOR, MAX_QUERY_ELEMENTS, POINT, STEPS_PER_PX, Shapes, Window
 
 PIXELS_PER_ELEMENT = 450
 MIN_ELEMENTS = 250
@@ -25,6 +26,7 @@ class Elements(NamedTuple):
     """An image's lines and frames, with the potential in each frame before it is projected."""
 
     size: tuple[int, int]
+    margin: int
     frames: np.ndarray
     anchors: np.ndarray
     lines: np.ndarray
@@ -36,17 +38,19 @@ class Elements(NamedTuple):
 @occupying_a_core()
 def extract(pixels: np.ndarray, window: Window, as_query: bool = False) -> Shapes:
     """`pixels`, (h, w) or (h, w, 3) RGB uint8, show `window` at any resolution."""
-    size, frames, anchors, lines, octave_starts, points, potential = find_elements(pixels, as_query)
-    vectors, is_flipped = descriptors.project(potential)
+    found = find_elements(pixels, as_query)
+    size, margin, frames, anchors, lines, octave_starts, points, potential = found
+    vectors, is_flipped = descriptors.describe(potential)
     frames[is_flipped, 2:4] *= -1
     figure = describe_figure(points, lines, octave_starts)
     arrays = [frames, anchors, lines, octave_starts, points, vectors, *figure]
     for array in arrays:
         array.flags.writeable = False  # as in a blob, so that kernels compile once
-    return Shapes(Window(*map(float, window)), size, *arrays)
+    return Shapes(Window(*map(float, window)), size, margin, *arrays)
 
 
 def find_elements(pixels: np.ndarray, as_query: bool = False) -> Elements:
+    pixels, margin = working_pixels(pixels)
     pyramid = octaves(pixels)
     height, width = pyramid[0].shape[1:]
     layers = find_layers(pyramid, as_query)
@@ -56,12 +60,9 @@ def find_elements(pixels: np.ndarray, as_query: bool = False) -> Elements:
     chosen = select(layers, (width, height), budget)
 
     element_count = sum(map(len, chosen))
-    frames, anchors = (
-        np.empty((element_count, 6), np.float32),
-        np.empty((element_count, 3), np.int32),
-    )
-    lines = np.empty((sum(len(layer.lines.closed) for layer in layers), 4), np.int32)
-    points = np.empty((sum(len(layer.angles) for layer in layers), 3), np.int16)
+    frames, anchors = np.empty((element_count, 6), np.float32), np.empty(element_count, ANCHOR)
+    lines = np.empty(sum(len(layer.lines.closed) for layer in layers), record.LINE)
+    points = np.empty(sum(len(layer.angles) for layer in layers), POINT)
     octave_starts = np.zeros(len(pyramid) + 1, np.int32)
     filled = 0, 0, 0
     for layer, own in zip(layers, chosen, strict=True):
@@ -85,7 +86,9 @@ def find_elements(pixels: np.ndarray, as_query: bool = False) -> Elements:
         partial(read_potential, a.field, own) for a, own in zip(layers, chosen, strict=True)
     ]
     potential = np.concatenate(run_all(readings, shared=as_query))
-    return Elements((width, height), frames, anchors, lines, octave_starts, points, potential)
+    return Elements(
+        (width, height), margin, frames, anchors, lines, octave_starts, points, potential
+    )
 
 
 @brief
@@ -109,14 +112,18 @@ def _pack(
         for column in range(6):
             frames[first_element + index, column] = chosen[index, column] * 2**octave
         anchor = anchors[first_element + index]
-        anchor[0], anchor[1] = first_line + chosen[index, LINE], first_point + chosen[index, MIDDLE]
-        anchor[2] = chosen[index, KIND]
+        anchor.line, anchor.middle = (
+            first_line + chosen[index, LINE],
+            first_point + chosen[index, MIDDLE],
+        )
+        anchor.kind = chosen[index, KIND]
     for index in range(len(closed)):
         line = lines[first_line + index]
-        line[0], line[1] = first_point + starts[index], first_point + starts[index + 1]
-        line[2], line[3] = closed[index], octave
+        line.start, line.end = first_point + starts[index], first_point + starts[index + 1]
+        line.is_closed, line.octave = closed[index], octave
     for index in range(len(xy)):
-        for axis in range(2):
-            points[first_point + index, axis] = int(xy[index, axis] * STEPS_PER_PX + 0.5)
-        points[first_point + index, 2] = min((contrast[index] + 1) // 2, 127) * 256 + angles[index]
+        point = points[first_point + index]
+        point.x = int(xy[index, 0] * STEPS_PER_PX + 0.5)
+        point.y = int(xy[index, 1] * STEPS_PER_PX + 0.5)
+        point.angle, point.contrast = angles[index], min((contrast[index] + 1) // 2, 127)
     return first_element + len(chosen), first_line + len(closed), first_point + len(xy)

@@ -11,7 +11,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from app.shapes.kernel import brief, kernel
+from app.runtime.kernel import brief, kernel
 from app.shapes.record import FIGURE_SIZE, FIGURE_VECTOR_SIZE, STEPS_PER_PX
 
 PIECES = 48
@@ -76,7 +76,7 @@ def normalised_edges(
     edges = np.zeros((0, 4))
     for octave in range(len(octave_starts) - 2, -1, -1):
         first, end = octave_starts[octave], octave_starts[octave + 1]
-        weights = _weights(points[first:end], lines[lines[:, 3] == octave], first)
+        weights = _weights(points[first:end], lines[lines["octave"] == octave], first)
         if weights.sum() > 0:
             edges = _sample(points[first:end], weights)
             if edges[:, 0].var() + edges[:, 1].var() >= MIN_SPREAD_PX**2:
@@ -91,20 +91,22 @@ def _weights(points: np.ndarray, lines: np.ndarray, first: int) -> np.ndarray:
     """Specks, small holes and faint lines are no part of what a figure looks like."""
     counts = np.zeros(128, np.int64)
     for index in range(len(points)):
-        counts[points[index, 2] >> 8] += 1
+        counts[points[index].contrast] += 1
     counts[0] = 0
     strong = max(1, int(np.searchsorted(np.cumsum(counts), 0.9 * counts.sum())))
     extents = np.ones(len(lines))
     for line in range(len(lines)):
-        own = points[lines[line, 0] - first : lines[line, 1] - first]
-        extents[line] += math.hypot(np.ptp(own[:, 0]), np.ptp(own[:, 1]))
+        own = points[lines[line].start - first : lines[line].end - first]
+        extents[line] += math.hypot(np.ptp(own["x"]), np.ptp(own["y"]))
     weights = np.zeros(len(points))
     widest = extents.max() if len(lines) else 1.0
     for line in range(len(lines)):
         # An open line may be a stretch of the outline that the image's border cut off.
-        share = min(1.0, extents[line] / (FULL_EXTENT * widest)) ** 2 if lines[line, 2] else 1.0
-        for index in range(lines[line, 0] - first, lines[line, 1] - first):
-            weights[index] = share * min(1.0, (points[index, 2] >> 8) / (FULL_CONTRAST * strong))
+        share = (
+            min(1.0, extents[line] / (FULL_EXTENT * widest)) ** 2 if lines[line].is_closed else 1.0
+        )
+        for index in range(lines[line].start - first, lines[line].end - first):
+            weights[index] = share * min(1.0, points[index].contrast / (FULL_CONTRAST * strong))
     return weights
 
 
@@ -117,8 +119,8 @@ def _sample(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         while passed < (sample + 0.5) * step:
             index += 1
             passed += weights[index]
-        x, y = points[index, 0] / STEPS_PER_PX, points[index, 1] / STEPS_PER_PX
-        angle = (points[index, 2] & 255) * math.pi / 128
+        x, y = points[index].x / STEPS_PER_PX, points[index].y / STEPS_PER_PX
+        angle = points[index].angle * math.pi / 128
         edges[sample] = x, y, math.cos(angle), math.sin(angle)
     return edges
 

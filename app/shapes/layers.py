@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.shapes import inks
-from app.shapes.edge_potential import EdgeField, edge_field
-from app.shapes.frames import find_frames
-from app.shapes.level_lines import LevelLines, meaningful_boundaries
-from app.shapes.sharing import run_all
-from app.shapes.smoothing import smooth
+from app.runtime.sharing import run_all
+from app.shapes.frames.curves import find_frames
+from app.shapes.lines import inks
+from app.shapes.lines.level_lines import LevelLines, meaningful_boundaries
+from app.shapes.lines.smoothing import smooth
+from app.shapes.potential.edge_potential import EdgeField, edge_field
 
 PIXELS_PER_CROSSING = 8  # a layer's budget of line grows with its area
 MIN_CROSSINGS = 6000

@@ -9,26 +9,39 @@ import numpy as np
 
 # Raised by any change to what is extracted. Stored pages are then read again, and are searched
 # meanwhile if they are comparable: the second is raised only with the blob's layout or the tables.
-EXTRACTOR_VERSION = 1
-OLDEST_COMPARABLE_VERSION = 1
+EXTRACTOR_VERSION = 2
+OLDEST_COMPARABLE_VERSION = 2
 DESCRIPTOR_SIZE = 64
 FIGURE_VECTOR_SIZE = 64
 FIGURE_SIZE = 32
 STEPS_PER_PX = 8
 MAX_QUERY_ELEMENTS = 1200
 
+# In `STEPS_PER_PX` of the octave's pixel, with the tangent's angle in 256ths of a turn. The
+# contrast is half of |Du|, or 0 where an earlier line follows the same edge.
+POINT = np.dtype([("x", "i2"), ("y", "i2"), ("angle", "u1"), ("contrast", "u1")], align=True)
+LINE = np.dtype([(name, "i4") for name in ("start", "end", "is_closed", "octave")], align=True)
+ANCHOR = np.dtype([(name, "i4") for name in ("line", "middle", "kind")], align=True)
+
 _BY_ELEMENT = "frames", "anchors", "descriptors"
-_HEADER = struct.Struct("<4d2i8i")
-_ARRAYS = (  # widest first, so that every one is aligned
+_HEADER = struct.Struct("<4d3i8ixxxx")
+_ARRAYS: tuple[
+    tuple[str, Any, tuple[int, ...]], ...
+] = (  # widest first, so that every one is aligned
     ("frames", np.float32, (6,)),
-    ("anchors", np.int32, (3,)),
-    ("lines", np.int32, (4,)),
+    ("anchors", ANCHOR, ()),
+    ("lines", LINE, ()),
     ("octave_starts", np.int32, ()),
-    ("points", np.int16, (3,)),
+    ("points", POINT, ()),
     ("descriptors", np.int8, (DESCRIPTOR_SIZE,)),
     ("figure_vectors", np.int8, (FIGURE_VECTOR_SIZE,)),
     ("figure", np.int8, (FIGURE_SIZE,)),
 )
+
+
+def places(records: np.ndarray) -> np.ndarray:
+    """(n, 2): the fields x and y."""
+    return np.column_stack([records["x"], records["y"]])
 
 
 class Window(NamedTuple):
@@ -45,13 +58,12 @@ class Shapes:
     """Working pixels are those of the finest octave: centres at integers, y pointing down."""
 
     window: Window
-    size: tuple[int, int]  # in working pixels
+    size: tuple[int, int]  # in working pixels, with the margin
+    margin: int  # that was put round artwork which reached its edge
     frames: np.ndarray  # for each element: centre, unit x and unit y, in working pixels
     anchors: np.ndarray  # for each element: its line, its middle point, its kind of frame
-    lines: np.ndarray  # first point, end, is closed, octave
+    lines: np.ndarray
     octave_starts: np.ndarray  # the first point of each octave, then the end
-    # x and y in `STEPS_PER_PX` of the octave's pixel, then (contrast / 2) * 256 + tangent's angle.
-    # The contrast is 0 where an earlier line follows the same edge.
     points: np.ndarray
     descriptors: np.ndarray
     figure_vectors: np.ndarray  # the whole figure, as faiss finds look-alikes
@@ -68,10 +80,14 @@ class Shapes:
     def to_page(self) -> np.ndarray:
         """3x3, from working pixels to those of the page."""
         x, y, width, height = self.window
-        zoom_x, zoom_y = width / self.size[0], height / self.size[1]
-        return np.array(
-            [[zoom_x, 0, x + (zoom_x - 1) / 2], [0, zoom_y, y + (zoom_y - 1) / 2], [0, 0, 1]]
-        )
+        zoom_x, zoom_y = np.divide((width, height), np.subtract(self.size, 2 * self.margin))
+        x, y = x + zoom_x * (0.5 - self.margin) - 0.5, y + zoom_y * (0.5 - self.margin) - 0.5
+        return np.array([[zoom_x, 0, x], [0, zoom_y, y], [0, 0, 1]])
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Equal for copies of one picture."""
+        return hash((self.size, self.frames.tobytes(), self.points.tobytes()))
 
     def on_page(self, xy: np.ndarray) -> np.ndarray:
         return xy @ self.to_page[:2, :2] + self.to_page[:2, 2]
@@ -90,23 +106,23 @@ class Shapes:
         """The lines of the finest octave that has any, in page pixels; closed ones end at home."""
         if not len(self.lines):
             return []
-        octave = self.lines[0, 3]
-        xy = self.on_page(self.points[:, :2] * (2.0**octave / STEPS_PER_PX))
+        octave = self.lines["octave"][0]
+        xy = self.on_page(places(self.points) * (2.0**octave / STEPS_PER_PX))
         return [
             xy[np.r_[start:end, start]] if closed else xy[start:end]
-            for start, end, closed, _ in self.lines[self.lines[:, 3] == octave]
+            for start, end, closed, _ in self.lines[self.lines["octave"] == octave].tolist()
         ]
 
     def to_bytes(self) -> bytes:
         arrays = [getattr(self, name) for name, _, _ in _ARRAYS]
-        header = _HEADER.pack(*self.window, *self.size, *map(len, arrays))
+        header = _HEADER.pack(*self.window, *self.size, self.margin, *map(len, arrays))
         return b"".join([header, *(array.tobytes() for array in arrays)])
 
     @classmethod
     def from_bytes(cls, blob: bytes) -> "Shapes":
         header = _HEADER.unpack_from(blob)
         arrays, offset = [], _HEADER.size
-        for (_, dtype, row), count in zip(_ARRAYS, header[6:], strict=True):
+        for (_, dtype, row), count in zip(_ARRAYS, header[7:], strict=True):
             arrays.append(np.ndarray((count, *row), dtype, blob, offset))
             offset += arrays[-1].nbytes
-        return cls(Window(*header[:4]), header[4:6], *arrays)
+        return cls(Window(*header[:4]), header[4:6], header[6], *arrays)

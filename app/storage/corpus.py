@@ -11,8 +11,8 @@ import numpy as np
 
 from app.limits import MB
 from app.matching import Background, Neighbours, builtin_background
+from app.runtime.sharing import shared_map
 from app.shapes import EXTRACTOR_VERSION, OLDEST_COMPARABLE_VERSION, Shapes
-from app.shapes.sharing import shared_map
 from app.storage import collections, images
 from app.storage.attributes import Filter
 from app.storage.cache import Cache

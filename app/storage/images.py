@@ -29,6 +29,7 @@ class ImageRow(NamedTuple):
     file_name: str
     corrections: dict[str, int]
     import_id: str | None = None
+    is_plain: bool = False  # even a perfect copy would not be told from chance
 
 
 class Selection(NamedTuple):
@@ -65,6 +66,12 @@ _READABLE = pages.c.extractor_version.between(OLDEST_COMPARABLE_VERSION, EXTRACT
 _BY_ID = _IN_COLLECTION.where(images.c.id == bindparam("id"))
 _BY_CONTENT = [named.where(images.c.sha256 == bindparam("sha256")) for named in _NAMED]
 _SHAPES = select(pages.c.key, pages.c.shapes).where(_AMONG_PAGES)
+_PAGES_OF_FILE = (
+    select(pages.c.number, pages.c.key)
+    .join_from(images, pages)
+    .where(images.c.collection_key == bindparam("collection"))
+    .where(images.c.sha256 == bindparam("sha256"), _READABLE)
+)
 _PAGE_ROWS = (
     select(pages.c.key, pages.c.number, images.c.id, images.c.name, images.c.metadata)
     .join_from(pages, images)
@@ -84,6 +91,12 @@ def by_id(connection: Connection, collection: int, image_id: str) -> ImageRow | 
 def by_content(connection: Connection, collection: int, name: str, sha256: str) -> ImageRow | None:
     values = {"collection": collection, "name": name, "file_name": composed(name), "sha256": sha256}
     return next(filter(None, (_first(connection, way, **values) for way in _BY_CONTENT)), None)
+
+
+def pages_of_file(connection: Connection, collection: int, sha256: str) -> list[tuple[int, int]]:
+    """The number and key of each readable page of each image with these bytes, oldest first."""
+    rows = connection.execute(_PAGES_OF_FILE, {"collection": collection, "sha256": sha256})
+    return sorted(map(tuple, rows))
 
 
 def newest_named(connection: Connection, collection: int, name: str, until: int) -> ImageRow | None:

@@ -90,9 +90,11 @@ images = Table(
     _required("corrections", JSON),  # see `app.catalog.corrections`
     Column("import_id", Text),  # the job that added it, until its file is replaced
     _required("search_text", Text),
+    _required("is_plain", Boolean, False),
     Index("images_by_id", "collection_key", "id", unique=True),
     Index("images_by_name", "collection_key", "name", "sha256"),
     Index("images_by_file_name", "collection_key", "file_name", "sha256"),
+    Index("images_by_content", "collection_key", "sha256"),
     Index("images_in_order", "collection_key", "key"),
     sqlite_autoincrement=True,
 )

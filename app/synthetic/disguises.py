@@ -11,7 +11,7 @@ def disguise(picture: np.ndarray, seed: int, slant: float = 0.0) -> tuple[np.nda
     rng = np.random.default_rng([5, seed])
     side = int(1.1 * max(picture.shape[:2]))
     zoom = rng.uniform(0.5, 0.85)
-    pose = _pose(rng, picture, zoom, slant, np.full(2, side / 2))
+    pose = random_pose(rng, picture, zoom, slant, np.full(2, side / 2))
     ground = np.full((side, side, 3), rng.uniform(0, 255, 3), np.uint8)
     return _print(picture, pose, ground, rng), pose
 
@@ -22,7 +22,7 @@ def paste(mark: np.ndarray, backdrop: np.ndarray, seed: int) -> tuple[np.ndarray
     size = np.array(backdrop.shape[1::-1])
     side = rng.uniform(0.4, 0.6) * size.min()
     centre = rng.uniform(0.6 * side, size - 0.6 * side)
-    pose = _pose(rng, mark, side / max(mark.shape[:2]), rng.uniform(0, 0.4), centre)
+    pose = random_pose(rng, mark, side / max(mark.shape[:2]), rng.uniform(0, 0.4), centre)
     return _print(mark, pose, backdrop, rng), pose
 
 
@@ -36,7 +36,19 @@ def wear(picture: np.ndarray, seed: int) -> np.ndarray:
     return np.asarray(cv2.imdecode(saved, cv2.IMREAD_COLOR))
 
 
-def _pose(
+def bend(
+    picture: np.ndarray, rng: np.random.Generator, shift_px: float, knots: int = 4
+) -> np.ndarray:
+    """Moved smoothly, by about `shift_px` along each axis."""
+    height, width = picture.shape[:2]
+    shifts = shift_px * rng.standard_normal((knots, knots, 2), np.float32)
+    places = cv2.resize(shifts, (width, height), interpolation=cv2.INTER_CUBIC)
+    rows, columns = np.indices((height, width), np.float32)
+    from_x, from_y = columns + places[..., 0], rows + places[..., 1]
+    return cv2.remap(picture, from_x, from_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def random_pose(
     rng: np.random.Generator, picture: np.ndarray, zoom: float, slant: float, centre: np.ndarray
 ) -> np.ndarray:
     first, second = rng.uniform(0, 2 * np.pi, 2)

@@ -61,9 +61,9 @@ def _rounded(polygon: np.ndarray, rounding: np.ndarray) -> np.ndarray:
     )
 
 
-def _primitive(rng: np.random.Generator) -> np.ndarray:
+def primitive(rng: np.random.Generator, corners: int | None = None) -> np.ndarray:
     """A disc, a square or a regular polygon: what unrelated marks have in common."""
-    corners = int(rng.choice([3, 4, 4, 4, 6, 64, 64, 64]))
+    corners = corners or int(rng.choice([3, 4, 4, 4, 6, 64, 64, 64]))
     angles = (np.arange(corners) + 0.5) * 2 * np.pi / corners
     polygon = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     return _rounded(
@@ -75,7 +75,7 @@ def _figure(rng: np.random.Generator, side: int, parts: int) -> np.ndarray:
     radius = 0.44 * side
     badge = np.zeros((side, side), np.uint8)
     if rng.random() < 0.3:
-        fill(badge, side / 2 + radius * _primitive(rng), 255)
+        fill(badge, side / 2 + radius * primitive(rng), 255)
         radius *= 0.7
     ink: np.ndarray = np.zeros((side, side), np.uint8)
     copies = [np.eye(2)]
@@ -92,7 +92,7 @@ def _figure(rng: np.random.Generator, side: int, parts: int) -> np.ndarray:
         if kind == 3:
             ink = cv2.absdiff(ink, _letters(rng, side, side / 2 + radius * centre, radius * size))
             continue
-        shape = _primitive(rng) if kind == 1 else outline(rng) @ turn(rng.uniform(0, 7))
+        shape = primitive(rng) if kind == 1 else outline(rng) @ turn(rng.uniform(0, 7))
         shape = centre + size * shape * [1, rng.choice([1, 1, rng.uniform(0.2, 1)])]
         width, drawn = side * rng.uniform(0.012, 0.07), int(len(shape) * rng.uniform(0.4, 1))
         for copy in copies:

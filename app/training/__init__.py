@@ -1,1 +1,1 @@
-"""Learns the two tables that ship with the package, from pictures that our own code draws."""
+"""Learns every table and weight that ships with the package."""

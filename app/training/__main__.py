@@ -1,22 +1,30 @@
-"""`python -m app.training` rewrites the shipped tables. Raise both versions in `shapes.record`."""
+"""Makes every shipped table and weight again. Raise both versions in `shapes.record` after it.
 
+The tables are learnt from pictures that our own code draws. Only the verdict's few weights are
+fitted on the sets, and they are scored on the half of the brands that each fit left out.
+"""
+
+import argparse
 from pathlib import Path
 
-import numpy as np
+from app.parallel import cap_library_threads
 
-from app import synthetic
-from app.matching.background import BUILTIN_FILE
-from app.matching.warming import SAMPLE_FILE
-from app.shapes import Window, extract
-from app.shapes.descriptors import PROJECTION_FILE
-from app.shapes.figure import TABLES_FILE
-from app.training.background import learn_builtin_background
-from app.training.figure_tables import learn_figure_tables
-from app.training.projection import learn_projection
+STEPS = "embedding", "figures", "background", "verdict"
 
-np.save(str(PROJECTION_FILE), learn_projection())
-np.savez(str(TABLES_FILE), allow_pickle=False, **learn_figure_tables())
-Path(str(BUILTIN_FILE)).write_bytes(learn_builtin_background().to_bytes())
-Path(str(SAMPLE_FILE)).write_bytes(
-    extract(synthetic.mark(0, 256), Window(0, 0, 256, 256)).to_bytes()
-)
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m app.training", description=__doc__)
+    parser.add_argument("sets", nargs="+", type=Path, help="folders with known answers")
+    parser.add_argument("--start", choices=STEPS, default=STEPS[0], help="keep what comes before")
+    arguments = parser.parse_args()
+    cap_library_threads()
+    from app.training import steps
+
+    for step in STEPS[STEPS.index(arguments.start) : -1]:
+        print(f"Learning the {step}", flush=True)
+        getattr(steps, step)()
+    steps.verdict(arguments.sets)
+
+
+if __name__ == "__main__":
+    main()

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from app import synthetic
 from app.shapes import FIGURE_VECTOR_SIZE, figure
 from app.shapes.extraction import find_elements
 from app.synthetic import marks
+from app.synthetic.disguises import bend
 
 SHAPES = 1200
 SIDE_PX = 256
@@ -46,18 +46,6 @@ def silhouette(rng: np.random.Generator) -> np.ndarray:
         blob = (marks.outline(rng) * [1, rng.uniform(0.1, 1)]) @ marks.turn(rng.uniform(0, 7))
         marks.fill(picture, SIDE_PX * (rng.uniform(0.38, 0.62, 2) + 0.31 * blob), 255)
     return picture
-
-
-def bend(
-    picture: np.ndarray, rng: np.random.Generator, shift_px: float, knots: int = 4
-) -> np.ndarray:
-    """Moved smoothly, by about `shift_px` along each axis."""
-    height, width = picture.shape[:2]
-    shifts = shift_px * rng.standard_normal((knots, knots, 2), np.float32)
-    places = cv2.resize(shifts, (width, height), interpolation=cv2.INTER_CUBIC)
-    rows, columns = np.indices((height, width), np.float32)
-    from_x, from_y = columns + places[..., 0], rows + places[..., 1]
-    return cv2.remap(picture, from_x, from_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _edges(picture: np.ndarray) -> np.ndarray:

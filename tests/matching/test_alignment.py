@@ -1,25 +1,27 @@
-"""Moving edges, fitting poses to them, and counting what agrees."""
+"""Moving edges, and fitting poses and meshes to them."""
 
 import math
 
 import cv2
 import numpy as np
 import pytest
+from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 
-from app.matching import alignment as align
-from app.matching.agreement import CHANCE_STRIDE, LOOSE_PX, Tally, tally, weights
-from app.matching.contours import EVERY_POINT, MAP_LEVELS, contours_of, query_of, unpacked
-from app.matching.edges import COLUMNS, CONTRAST, IS_BROKEN, TURN, bounds
-from app.matching.poses import distortion_of, inverse, nearest_similarity
-from app.matching.verification import first_fit
-from app.shapes.edge_maps import nearest_edge_maps
+from app.matching.pose import alignment as align
+from app.matching.pose.contours import EVERY_POINT, contours_of, query_of, unpacked
+from app.matching.pose.edges import bounds
+from app.matching.pose.fitting import first_fit
+from app.matching.pose.homographies import distortion_of, inverse, jacobian, nearest_similarity
+from app.matching.pose.partners import IN_PLACE, PARTNER, find_partners
+from app.matching.pose.surfaces import displace, fit_mesh
+from app.shapes.record import places
 from app.synthetic.marks import turn
+from tests.matching.contours import edges_along, tangents, target
 from tests.matching.sightings import carried, placement
 from tests.shapes.curves import blob, circle, disc_image, evenly
 from tests.shapes.drawn_lines import shapes_of
 
-BOX = 0.0, 0.0, 400.0, 400.0
 CENTRE = 200.0, 200.0
 FIGURE = [blob(), circle(20, (215, 185)), np.array([[160, 190], [185, 200], [165, 225]])]
 
@@ -32,22 +34,6 @@ AFFINE = about_centre([[1.03, 0.04, 2], [-0.03, 0.97, -1.5], [0, 0, 1]])
 HOMOGRAPHY = about_centre([[1.02, 0.03, 1.5], [-0.02, 0.98, -1], [3e-4, -2e-4, 1]])
 
 
-def edges_along(*curves):
-    parts = []
-    for xy in map(evenly, curves):
-        tangents = np.roll(xy, -1, axis=0) - np.roll(xy, 1, axis=0)
-        part = np.zeros((len(xy), COLUMNS), np.float32)
-        part[:, :2], part[:, 2:4] = xy, tangents / np.linalg.norm(tangents, axis=1)[:, None]
-        part[:, CONTRAST] = 50
-        parts.append(part)
-    return np.concatenate(parts)
-
-
-def target(*curves):
-    edges = edges_along(*curves)
-    return edges, nearest_edge_maps(edges, BOX, MAP_LEVELS)
-
-
 def figure_under(pose):
     return [carried(curve, pose) for curve in FIGURE]
 
@@ -56,34 +42,33 @@ def worst_px(pose, expected):
     return np.linalg.norm(carried(blob(), pose) - carried(blob(), expected), axis=1).max()
 
 
-def test_stored_disc_unpacks_to_its_tangents_and_curvature():
+def test_stored_disc_unpacks_to_its_tangents():
     edges = unpacked(contours_of(shapes_of(disc_image(40, 20, 230, side=300))), 0).edges
-    outward = (edges[:, :2] - 150) / 40
+    outward = (places(edges) - 150) / 40
     assert_allclose(np.linalg.norm(outward, axis=1), 1, atol=0.02)
-    assert_allclose(edges[:, 2:4], outward[:, ::-1] * [-1, 1], atol=0.08)
-    assert edges[:, TURN].sum() == pytest.approx(2 * math.pi, rel=0.03)
-    assert not edges[:, IS_BROKEN].any()
+    assert_allclose(tangents(edges), outward[:, ::-1] * [-1, 1], atol=0.08)
+    assert not edges["is_broken"].any()
 
 
 def test_move_carries_points_and_tangents_as_the_homography_does():
     edges = edges_along(*FIGURE)
-    xy = edges[:, :2].astype(float)
+    xy = places(edges).astype(float)
     expected = carried(xy, HOMOGRAPHY)
-    ahead = carried(xy + 1e-3 * edges[:, 2:4], HOMOGRAPHY) - expected
+    ahead = carried(xy + 1e-3 * tangents(edges), HOMOGRAPHY) - expected
     align.move(edges, HOMOGRAPHY)
-    assert_allclose(edges[:, :2], expected, atol=1e-3)
-    assert_allclose(edges[:, 2:4], ahead / np.linalg.norm(ahead, axis=1)[:, None], atol=1e-3)
+    assert_allclose(places(edges), expected, atol=1e-3)
+    assert_allclose(tangents(edges), ahead / np.linalg.norm(ahead, axis=1)[:, None], atol=1e-3)
 
 
 def test_within_keeps_what_lands_in_the_box_and_thins_it_evenly():
     edges, box = edges_along(*FIGURE), (150.0, 0.0, 400.0, 230.0)
-    landed = carried(edges[:, :2], HOMOGRAPHY)
+    landed = carried(places(edges), HOMOGRAPHY)
     is_inside = ((landed >= box[:2]) & (landed <= box[2:])).all(axis=1)
     assert_array_equal(align.within(edges, HOMOGRAPHY, box, EVERY_POINT), edges[is_inside])
     few = align.carry(edges, HOMOGRAPHY, box, 60)
     assert len(few) == 60
-    assert_allclose(few[:, :2].mean(axis=0), landed[is_inside].mean(axis=0), atol=3)
-    assert bounds(edges) == (*edges[:, :2].min(axis=0), *edges[:, :2].max(axis=0))
+    assert_allclose(places(few).mean(axis=0), landed[is_inside].mean(axis=0), atol=3)
+    assert bounds(edges) == (*places(edges).min(axis=0), *places(edges).max(axis=0))
 
 
 def test_algebra_of_poses_is_numpys():
@@ -116,7 +101,7 @@ def test_grow_recovers_a_known_pose_despite_clutter(pose, unknowns):
     fixed = target(*figure_under(pose), *clutter)
     motion = align.grow(moving, *fixed, CENTRE, 50.0, 5.0, 12, unknowns)
     assert worst_px(motion, pose) < 0.3
-    assert_allclose(moving[:, :2], carried(edges_along(*FIGURE)[:, :2], motion), atol=0.01)
+    assert_allclose(places(moving), carried(places(edges_along(*FIGURE)), motion), atol=0.01)
 
 
 def test_grow_can_be_held_to_a_similarity():
@@ -155,59 +140,44 @@ def test_first_fit_corrects_a_rough_pose_and_tells_it_from_a_wrong_one():
     assert share > 2 * fitted(about_centre([[0, 1, 0], [-1, 0, 0], [0, 0, 1]]))[1]
 
 
-def test_gaps_are_squared_distances_signed_by_the_dark_side():
+def test_jacobian_is_the_finite_difference():
+    here, *steps = carried(np.array([40.0, 30]) + 1e-5 * np.eye(3, 2, -1), HOMOGRAPHY)
+    expected = (np.array(steps) - here).T / 1e-5
+    assert_allclose(np.reshape(jacobian(HOMOGRAPHY, tuple(here)), (2, 2)), expected, atol=1e-5)
+
+
+@njit
+def partners(moving, fixed, maps):
+    found = np.empty(len(moving), PARTNER)
+    find_partners(moving, fixed, maps, np.int64(0), IN_PLACE, found)
+    return found
+
+
+@njit
+def bend(moving, fixed, maps, box):
+    return displace(moving, fit_mesh(moving, fixed, maps, box), box, 1.0)
+
+
+def test_partners_are_at_squared_distances_and_signed_by_the_dark_side():
     fixed = target(circle(60))
     for way in (1, -1):
-        squares, parallel = align.gaps(edges_along(circle(62)[::way]), *fixed, (0.0, 0.0), 1)
-        assert_allclose(np.sqrt(squares), 2, atol=0.15)
-        assert_allclose(parallel, way)
-    far = align.gaps(edges_along(circle(90)), *fixed, (0.0, 0.0), 1)
-    assert far[0].min() >= 30**2
-    assert not far[1].any()
+        found = partners(edges_along(circle(62)[::way]), *fixed)
+        assert_allclose(np.sqrt(found["square"]), 2, atol=0.15)
+        assert_allclose(found["cosine"], way, atol=0.01)
+    far = partners(edges_along(circle(90)), *fixed)
+    assert far["square"].min() >= 30**2
+    assert not far["cosine"].any()
 
 
-def test_bend_takes_up_a_smooth_wobble_and_says_how_much():
+def test_the_mesh_takes_up_a_smooth_wobble_and_says_how_much():
     def bent(amplitude):
         wobbly = [xy + amplitude * np.sin(xy[:, ::-1] / 30) for xy in map(evenly, FIGURE)]
         moving, fixed = edges_along(*FIGURE), target(*wobbly)
-        before = align.gaps(moving, *fixed, (0.0, 0.0), 1)[0].mean()
-        bending = align.bend(moving, *fixed, bounds(moving))
-        return bending, before, align.gaps(moving, *fixed, (0.0, 0.0), 1)[0].mean()
+        before = partners(moving, *fixed)["square"].mean()
+        bending = bend(moving, *fixed, bounds(moving))
+        return bending, before, partners(moving, *fixed)["square"].mean()
 
     bending, before, after = bent(2.5)
     assert after < before / 5
     assert 1 < bending * np.ptp(blob(), axis=0).max() < 3
     assert bent(0)[0] < bending / 20
-
-
-def test_bends_weigh_more_than_straight_runs_and_faint_edges_less():
-    edges = edges_along(circle(50))
-    edges[1, TURN], edges[2, CONTRAST] = 0.2, 5
-    straight, bend, faint = weights(edges)[:3]
-    assert 0 < faint < straight == 1 < bend
-
-
-def tallied(edges, fixed):
-    weight = np.ones(len(edges), np.float32)
-    here = align.gaps(edges, *fixed, (0.0, 0.0), 1)
-    astray = align.gaps(edges, *fixed, align.ASTRAY, CHANCE_STRIDE)
-    counted = tally(edges, weight, here, astray)
-    assert counted.total == len(edges)
-    return Tally(*(np.array(counted[:-1]) / counted.total), counted.spread)
-
-
-def test_tally_of_a_copy_an_inverted_copy_and_a_near_miss():
-    fixed = target(circle(60))
-    same, inverted = (tallied(edges_along(circle(60)[::way]), fixed) for way in (1, -1))
-    assert (same.close, same.loose, same.signed, same.spread) == pytest.approx([1] * 4, abs=0.03)
-    assert (inverted.loose, inverted.signed) == pytest.approx((1, -1), abs=0.03)
-    assert same.chance < 0.25
-    near = tallied(edges_along(circle(60 + LOOSE_PX / 2)), fixed)
-    assert (near.close, near.loose) == pytest.approx((0, (1 - 1 / 4) ** 2), abs=0.05)
-
-
-def test_agreement_in_one_corner_is_not_spread():
-    circles = [circle(25, (x, y)) for x in (60, 200, 340) for y in (60, 200, 340)]
-    counted = tallied(edges_along(*circles), target(circles[0]))
-    assert counted.loose == pytest.approx(1 / 9, abs=0.01)
-    assert counted.spread < 0.25

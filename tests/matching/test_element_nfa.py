@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from app import synthetic
-from app.matching.element_nfa import (
+from app.matching.nfa.codes import (
     SAMPLE_SIZES,
     CodeSample,
     as_columns,

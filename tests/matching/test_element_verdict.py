@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app import synthetic
-from app.matching.element_nfa import CodeSample
-from app.matching.element_verdict import DECIDING_FORMS, meaningful_pairs
+from app.matching.nfa.codes import CodeSample
+from app.matching.nfa.pairs import DECIDING_FORMS, meaningful_pairs
 from tests.matching.slow_nfa import log10_probabilities
 from tests.shapes.drawn_lines import shapes_of
 

@@ -1,27 +1,29 @@
-"""Agreeing elements, their rareness, and the tail that turns a score into an NFA."""
+"""Agreeing elements, their rareness, and the law that turns a sum into an NFA."""
 
 import math
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
+from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 
-from app.matching import Background, builtin_background
-from app.matching.background import MEASURED_PAGES, NullTail
-from app.matching.calibration import (
-    RELATIVE_EPSILON,
-    WORN_RATE,
-    Probe,
-    calibration,
-    fit_tail,
-    no_higher_than_seen,
-    without_copies,
+from app import synthetic
+from app.matching import Background, PageMatch, Ranking, builtin_background, share_epsilon
+from app.matching.nfa.calibration import RELATIVE_EPSILON, USUAL_SHARE, calibration, crowding
+from app.matching.nfa.elements import (
+    COINCIDENCE,
+    FLOOR,
+    agreeing_pairs,
+    distances_elsewhere,
+    element_evidence,
 )
-from app.matching.evidence import FLOOR, agreeing_pairs, element_evidence
-from app.matching.rareness import NOBODY, chance_distances
-from app.matching.score import Traits, group_score
-from app.shapes.descriptors import MIRROR, NORM
-from tests.matching.sightings import frames_under, random_frames, stored_marks
+from app.matching.nfa.evidence import POSES, log10_nfa
+from app.matching.nfa.rareness import NOBODY, Rareness, Sample, chance_distance
+from app.shapes.potential.descriptors import MIRROR, NORM
+from tests.matching.sightings import ask, frames_under, mark, random_frames, stored_marks
+from tests.shapes.drawn_lines import shapes_of
 
 POSE = np.array([[0.9, 0.3, 20], [-0.2, 1.1, 50], [4e-4, 2e-4, 1]])
 
@@ -42,117 +44,129 @@ def test_agreeing_pairs_are_the_frames_that_the_pose_carries_onto_each_other():
     assert_allclose(distances, (np.arange(20) / NORM) ** 2)
 
 
-def evidence(centres, distances, chance=0.6):
+def evidence(centres, distances, chance=0.6, are_alike=False):
     frames = np.array([[x, y, 30, 0, 0, 30] for x, y in centres], np.float32)
-    return element_evidence(frames, np.array(distances), np.full(len(frames), chance))
+    descriptors = 120 * np.eye(64, dtype=np.int8)[np.arange(len(frames)) * (not are_alike)]
+    return element_evidence(frames, descriptors, np.array(distances), np.full(len(frames), chance))
 
 
-def test_evidence_of_distinct_elements_adds_up_and_common_ones_give_none():
-    expected = sum(math.log((0.6 + FLOOR) / (distance + FLOOR)) for distance in (0.0, 0.1, 0.3))
-    centres = [(0, 0), (100, 0), (0, 100), (100, 100)]
-    assert evidence(centres, [0.1, 0.0, 0.3, 0.8]) == pytest.approx(expected)
-    assert evidence(centres, [0.1] * 4, chance=0.1) == 0
+APART = [(0, 0), (100, 0), (0, 100), (100, 100)]
 
 
-def test_repeats_of_one_element_hardly_count():
+def test_evidence_of_distinct_elements_adds_up_and_a_common_one_gives_none():
+    gains = [
+        math.log((0.6 + FLOOR) / (distance + FLOOR)) + COINCIDENCE for distance in (0, 0.1, 0.3)
+    ]
+    assert evidence(APART, [0.1, 0.0, 0.3, 0.95]) == pytest.approx(sum(gains))
+    assert evidence(APART, [0.3] * 4, chance=0.1) == 0
+
+
+def test_repeats_in_one_place_or_along_a_lattice_hardly_count():
     one = evidence([(0, 0)], [0.1])
     assert one <= evidence([(0, 0), (0.5, 0), (0, 0.5), (1, 0), (0, 1)], [0.1] * 5) < 1.5 * one
+    assert one <= evidence(APART, [0.1] * 4, are_alike=True) < 1.5 * one
 
 
-def test_more_evidence_and_more_agreement_never_lower_the_score():
-    traits = Traits(precise=200, explained=0.7, spread=0.9, in_view=1, polarity=1)
-    score = group_score(traits, 5.0)
-    assert group_score(traits, 0.0) < score < group_score(traits, 50.0)
-    assert group_score(traits._replace(explained=0.95, precise=400), 5.0) > score
-    assert math.isfinite(group_score(Traits(), 0.0))
-
-
-def slow_chance_distance(sample, descriptor, ignored):
-    cell = np.sum((sample.centres - descriptor) ** 2, axis=1).argmin()
-    rows = slice(*sample.starts[cell : cell + 2])
-    distances = np.sum((sample.descriptors[rows] - descriptor) ** 2, axis=1) / NORM**2
-    owners = sample.owners[rows]
-    nearest = [distances[owners == owner].min() for owner in set(owners.tolist()) - {ignored}]
-    return sorted([*nearest, 1, 1])[1]
-
-
-def test_chance_distance_is_that_to_the_second_nearest_page_of_the_cell():
-    sample = builtin_background().rareness
-    owner = int(sample.owners[0])
-    asked = np.concatenate(
-        [stored_marks()[0].descriptors[:30], sample.descriptors[sample.owners == owner][:30]]
+def test_distance_elsewhere_passes_over_the_elements_own_place():
+    page = stored_marks()[0]
+    xy, vectors = page.frames[:, :2], page.descriptors / NORM
+    areas = np.abs(np.linalg.det(page.frames[:, 2:].reshape(-1, 2, 2)))
+    is_elsewhere = ((xy[:, None] - xy) ** 2).sum(axis=2) > areas[:, None]
+    expected = ((vectors[:, None] - vectors) ** 2).sum(axis=2).min(1, where=is_elsewhere, initial=1)
+    assert_allclose(
+        distances_elsewhere(page.frames, page.descriptors, np.arange(len(page))), expected
     )
-    for ignored in (NOBODY, owner):
-        expected = [slow_chance_distance(sample, row, ignored) for row in asked.astype(int)]
-        assert_allclose(chance_distances(asked, sample, ignored), expected)
 
 
-def test_nfa_is_the_number_of_tests_times_the_exponential_tail():
-    tail = NullTail(origin=-3.0, scale=2.0)
-    assert 10 ** tail.log10_nfa(7.0, 500) == pytest.approx(500 * math.exp(-5))
-    assert tail.log10_nfa(tail.threshold(0.01, 500), 500) == pytest.approx(-2)
+def slow_chance_distance(rareness, descriptor):
+    cell = np.sum((rareness.centres - descriptor) ** 2, axis=1).argmin()
+    nearest = [1, 1]
+    for sample, ignored in ((rareness.builtin, NOBODY), (rareness.own, rareness.ignored)):
+        rows = slice(*sample.starts[cell : cell + 2])
+        distances = np.sum((sample.descriptors[rows] - descriptor) ** 2, axis=1) / NORM**2
+        owners = sample.owners[rows]
+        nearest += [distances[owners == one].min() for one in set(owners.tolist()) - {ignored}]
+    return sorted(nearest)[1]
 
 
-@pytest.mark.parametrize("shift", [-0.7, 0.0, 2.0, 4.5])
-def test_fitted_tail_keeps_the_promise_on_simulated_searches(shift):
-    prior, tests = NullTail(-10.0, 1.5), 2000
-    # The best of many exponential scores follows Gumbel's law.
-    mode = prior.origin + shift + prior.scale * math.log(tests)
-    stored = np.random.default_rng(0).gumbel(mode, prior.scale, 50_000)
-    wear = prior.scale * math.log(WORN_RATE)
-    tail = fit_tail(stored[stored < prior.threshold(RELATIVE_EPSILON, tests)], tests, prior)
-    assert tail == pytest.approx((prior.origin + shift + wear, prior.scale, 1), abs=0.08)
-    for row in calibration(stored + wear, tests, tail)["false_alarms"]:
-        assert row["observed"] == pytest.approx(row["promised"], rel=0.2)
+@njit
+def chance_distances(descriptors, rareness):
+    return [chance_distance(descriptors, row, rareness) for row in range(len(descriptors))]
 
 
-def test_crowding_slows_the_tests_of_a_large_collection_only():
-    builtin = builtin_background().tail
-    learnt = builtin._replace(crowding=0.1)
-    for pages in (1, 500, MEASURED_PAGES):
-        assert learnt.tests_among(pages) == builtin.tests_among(pages) > pages
-    growth = [
-        tail.tests_among(10**6) / tail.tests_among(MEASURED_PAGES) for tail in (builtin, learnt)
-    ]
-    assert growth[1] == pytest.approx(growth[0] ** 0.1)
+@pytest.mark.parametrize("ignored", [-1, 0])
+def test_chance_distance_is_that_to_the_second_nearest_page_of_the_cell(ignored):
+    builtin, pages = builtin_background(), [page.descriptors for page in stored_marks()]
+    owners = np.repeat(np.arange(len(pages)), [*map(len, pages)])
+    own = Sample.of(np.concatenate(pages), owners, builtin.centres)
+    rareness = Rareness(builtin.centres, builtin.sample, own, ignored)
+    expected = [slow_chance_distance(rareness, row) for row in pages[0][:60].astype(int)]
+    assert_allclose(chance_distances(pages[0][:60], rareness), expected)
 
 
-def test_a_threshold_is_raised_no_higher_than_one_search_in_a_hundred_reached():
-    prior, raised = NullTail(-10.0, 1.5), NullTail(-4.0, 1.5)
-    usual = prior.threshold(0.01, 100)
-
-    def rise(*relatives, searches=250):
-        best = [usual + above for above in relatives] + [-math.inf] * (searches - len(relatives))
-        return no_higher_than_seen(raised, best, 100, prior).origin - prior.origin
-
-    assert (rise(), rise(9), rise(9, 2, 1), rise(9, 8)) == pytest.approx((0, 0, 2, 6))
-    assert rise(searches=50) == 6
+@pytest.mark.parametrize("total", [0.01, 1, 10, 100, 3000])
+def test_law_is_that_of_pieces_whose_dependence_is_exponential(total):
+    dependence = np.geomspace(1e-6, 1e4, 200_000)
+    integral = np.trapezoid(np.exp(-dependence - total / dependence), dependence)
+    assert 10 ** log10_nfa(total, 500, 2.0) == pytest.approx(1000 * POSES * integral, rel=0.1)
 
 
-def test_a_quiet_collection_lowers_the_threshold_only_so_far():
-    prior = NullTail(-10.0, 1.5)
-    tail = fit_tail(np.full(10_000, -math.inf), 100, prior)
-    assert prior.origin - prior.scale * math.log(2) < tail.origin < prior.origin
+def test_nfa_falls_without_a_floor_as_agreeing_contour_is_added():
+    sheet = np.vstack([np.hstack([mark(4 * row + at) for at in range(4)]) for row in range(2)])
+    sheet = cv2.resize(sheet, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    pages, nfas = [shapes_of(sheet)], []
+    for height, width in ((192, 192), (192, 384), (384, 384), (384, 768)):
+        [match] = ask(synthetic.wear(sheet[:height, :width].copy(), 0), pages).matches
+        nfas.append(match.instances[0].log10_nfa)
+    assert (np.diff(nfas) < -2).all()
+    assert nfas[-1] < -30
 
 
-def test_few_searches_leave_the_tail_near_its_prior():
-    prior = NullTail(-10.0, 1.5)
-    assert fit_tail(np.array([]), 100, prior) == pytest.approx(prior)
-    for score in (-math.inf, prior.threshold(0.02, 100)):
-        assert fit_tail(np.array([score]), 100, prior) == pytest.approx(prior, abs=0.5)
+@pytest.mark.parametrize("true_crowding", [0.2, 1, 5])
+def test_crowding_is_recovered_from_strangers_drawn_at_a_known_rate(true_crowding):
+    # The least NFA of a Poisson process is exponential. Sums are read off the law's own curve.
+    nfas = np.random.default_rng(0).exponential(1 / (USUAL_SHARE * true_crowding), 40_000)
+    sums = np.geomspace(500, 0.01, 5000)
+    best = np.interp(np.log10(nfas), [log10_nfa(total, 300) for total in sums], sums)
+    assert crowding(best, 300) == pytest.approx(true_crowding, rel=0.1)
+    relatives = np.full(5000, 400.0)
+    assert 10 ** log10_nfa(400, 300) < RELATIVE_EPSILON
+    assert crowding([*best, *relatives], 300) == crowding(best, 300)
 
 
-def test_one_page_of_each_family_is_kept():
-    relatives = {0: {1}, 1: {0}, 2: set(), 3: {1}, 4: {5}}
-    probes = [Probe(page, None, family, []) for page, family in relatives.items()]
-    assert [probe.page for probe in without_copies(probes)] == [0, 2, 4]
+def test_few_searches_leave_the_crowding_near_the_usual():
+    assert crowding([], 100) == 1
+    assert 0.9 < crowding([0.0] * 3, 100) < 1
+
+
+def test_calibration_counts_the_searches_that_pass_however_surely():
+    rows = calibration([-30, -1.2, 0.5, 2])["false_alarms"]
+    assert [row["observed"] for row in rows] == [0.5, 0.5, 0.5, 0.25, 0.25]
+
+
+@pytest.fixture(scope="module")
+def found_at():
+    instance = ask(mark(0), stored_marks()).matches[0].instances[0]
+    return lambda nfa, **more: Ranking([PageMatch(0, [replace(instance, log10_nfa=nfa, **more)])])
+
+
+def test_pages_that_match_earn_the_others_a_share_of_epsilon(found_at):
+    def kept(rankings, searches):
+        shared = share_epsilon(rankings, searches, 0.01)
+        return [match.instances[0].log10_nfa for one in shared for match in one.matches]
+
+    assert kept([found_at(-2.5)] * 40, 40) == [-2.5] * 40
+    assert kept([found_at(-2.5), *[Ranking()] * 99], 100) == []
+    assert kept([found_at(-4.5), *[Ranking()] * 99], 100) == [-2.5]
+    assert kept([*[found_at(-9)] * 9, found_at(-3.5), found_at(-2.5)], 100) == [-8] * 9 + [-2.5]
+    assert kept([found_at(1.0, relation="same_file")], 10) == [2]
 
 
 def test_background_survives_its_bytes():
-    background = builtin_background()
+    background = replace(builtin_background(), crowding=2.5)
     restored = Background.from_bytes(background.to_bytes())
     assert restored.report() == background.report()
-    for one, other in zip(restored.rareness, background.rareness, strict=True):
+    for one, other in zip(restored.sample, background.sample, strict=True):
         assert_array_equal(one, other, strict=True)
     for name, array in background.codes.arrays().items():
         assert_array_equal(restored.codes.arrays()[name], array)

@@ -6,6 +6,8 @@ import pytest
 
 from app import synthetic
 from app.matching import Background, Options, builtin_background, learn_background, search
+from app.matching.decoys import decoy
+from app.matching.learning import DECOYS
 from app.matching.memory_corpus import MemoryCorpus
 from app.shapes import Window, extract
 from tests.matching.sightings import (
@@ -52,7 +54,9 @@ def test_shared_part_is_not_a_match(draw):
     pages = [shapes_of(draw(number)) for number in range(SHARING)]
     assert pages_of(ask(synthetic.wear(draw(0), 0), pages)) == [0]
     strangers = [ask(draw(number), pages) for number in range(SHARING, 2 * SHARING)]
-    assert sum(bool(ranking.matches) for ranking in strangers) <= 1
+    assert not any(ranking.matches for ranking in strangers)
+    sharing = sum(bool(ranking.shared_parts) for ranking in strangers)
+    assert sharing >= SHARING - 1 if draw in (watermarked, headed) else sharing == 0
 
 
 def test_watermark_alone_is_found_wherever_it_is():
@@ -92,15 +96,34 @@ def test_false_alarms_are_about_as_rare_as_promised(collection_pages, learnt, ab
     assert np.sum(nfas < 0.0001) == 0
 
 
-def test_nfa_counts_every_page_and_every_query():
+def test_nfa_counts_every_page_and_does_not_hang_on_epsilon():
     def log10_nfa(pages, **options):
         return ask(mark(0), pages, **options).matches[0].instances[0].log10_nfa
 
     page, blank = stored_marks()[0], shapes_of(np.zeros((8, 8), np.uint8))
     alone = log10_nfa([page])
-    assert alone + 1 <= log10_nfa([page, *[blank] * 99]) <= alone + 2.001
-    assert log10_nfa([page], query_count=10) == pytest.approx(alone + 1)
-    assert not ask(mark(0), [page], epsilon=10 ** (alone - 1)).matches
+    assert log10_nfa([page, *[blank] * 99]) == pytest.approx(alone + 2)
+    assert log10_nfa([page], epsilon=10 ** (alone + 0.1)) == log10_nfa([page], epsilon=10) == alone
+    assert not ask(mark(0), [page], epsilon=10 ** (alone - 0.1)).matches
+
+
+def test_recall_holds_at_a_strict_epsilon(collection_pages, learnt):
+    queries = [synthetic.disguise(mark(number), number, 0.6)[0] for number in range(MARKS)]
+    rankings = [ask(query, collection_pages, learnt, epsilon=1e-4) for query in queries]
+    assert sum(pages_of(ranking) == [n] for n, ranking in enumerate(rankings)) >= 0.8 * MARKS
+
+
+def test_copies_score_alike():
+    pages = [*[shapes_of(scene(0)) for _ in range(10)], *stored_marks()]
+    matches = ask(synthetic.wear(scene(0)[40:320, 60:400].copy(), 0), pages).matches
+    assert [match.page for match in matches] == list(range(10))
+    assert len({match.instances[0].log10_nfa for match in matches}) == 1
+
+
+def test_calibration_fails_when_the_decoys_do_match():
+    pages = [decoy(number) for number in range(DECOYS[0])]
+    rows = learnt_from(pages).report()["calibration"]["false_alarms"]
+    assert rows[-1]["observed"] > 20 * rows[-1]["promised"]
 
 
 def test_learnt_background_finds_as_before_and_reports_its_calibration(collection_pages, learnt):
@@ -109,16 +132,17 @@ def test_learnt_background_finds_as_before_and_reports_its_calibration(collectio
         ranking = ask(synthetic.wear(mark(number), 0), collection_pages, restored)
         assert pages_of(ranking) == [number]
     calibration = restored.report()["calibration"]
-    assert calibration["searches"] >= MARKS
-    for row in calibration["false_alarms"]:
-        assert row["observed"] <= row["promised"] + 0.25
+    assert calibration["searches"] == DECOYS[0]
+    observed = {row["epsilon"]: row["observed"] for row in calibration["false_alarms"]}
+    assert observed[0.01] <= 1 / DECOYS[0]
+    assert observed[0.1] <= 4 / DECOYS[0]
 
 
 def test_copies_are_not_learnt_as_chance():
     guises = [shapes_of(synthetic.disguise(mark(0), seed)[0]) for seed in range(12)]
     pages = [*guises, *stored_marks()[1:6]]
     background = learnt_from(pages)
-    assert background.report()["sampled_pages"] <= 8
+    assert len(background.sample.owners) < 0.6 * sum(map(len, pages))
     assert len(ask(mark(0), pages, background, limit=50).matches) >= 11
 
 

@@ -157,8 +157,8 @@ def test_mirror_images_can_be_refused(lopsided):
 
 def test_exact_copy_has_a_finite_nfa_and_its_curves_coincide():
     instance = found(ask(mark(0), stored_marks()), 0)
-    assert -np.inf < instance.log10_nfa < -2
-    assert instance.is_duplicate
+    assert -np.inf < instance.log10_nfa < -12
+    assert instance.relation == "whole"
     np.testing.assert_allclose(
         carried(instance.query_outline, instance.homography), instance.image_outline, atol=0.01
     )

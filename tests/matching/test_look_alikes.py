@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 
 from app import synthetic
 from app.matching import Options, builtin_background, search
-from app.matching.figure_distance import figure_distances, stack
-from app.matching.look_alikes import look_alikes
+from app.matching.look_alikes.figure_distance import figure_distances, stack
+from app.matching.look_alikes.ranking import look_alikes
 from app.matching.memory_corpus import MemoryCorpus
 from app.shapes import Window, extract
 from app.shapes.figure import EVEN, PIECES

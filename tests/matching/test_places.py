@@ -2,14 +2,14 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
 import pytest
 
 from app import synthetic
-from app.matching import Options, builtin_background, compare, search
+from app.matching import Options, builtin_background, search
 from app.matching.memory_corpus import MemoryCorpus
 from app.shapes import Shapes, Window
-from app.training.figure_tables import bend
 from tests.matching.sightings import (
     MARKS,
     ask,
@@ -134,36 +134,33 @@ def test_copies_of_one_mark_do_not_hide_the_others(with_copies):
         assert pages_of(ask(synthetic.wear(mark(number), 0), with_copies)) == [number]
 
 
-def test_only_the_best_page_of_a_group_is_given(with_copies):
-    ranking = ask(mark(0), with_copies, group_of=lambda page: page % 3)
-    assert sorted(page % 3 for page in pages_of(ranking)) == [0, 1, 2]
+def test_the_limit_counts_groups(with_copies):
+    ranking = ask(mark(0), with_copies, group_of=lambda page: page % 3, limit=2)
+    assert len({page % 3 for page in pages_of(ranking)}) == 2
 
 
-def duplicates(one, other):
-    ranking = compare(shapes_of(one), shapes_of(other), builtin_background(), Options())
-    return [match.instances[0].is_duplicate for match in ranking.matches]
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_all_six_crests_of_a_sheet_come_back(is_stored):
+    sheet = np.tile(resized(mark(2), 220), (2, 3, 1))
+    query, page = (mark(2), sheet) if is_stored else (sheet, mark(2))
+    [match] = ask(query, [shapes_of(page), *stored_marks()[3:]]).matches
+    outlines = [one.image_outline if is_stored else one.query_outline for one in match.instances]
+    cells = sorted(tuple(outline.mean(axis=0) // 220) for outline in outlines)
+    assert cells == [(x, y) for x in range(3) for y in range(2)]
 
 
-@pytest.mark.parametrize("picture", [mark(0), mark(1), scene(0, 400, 400)])
-def test_whole_copy_is_a_duplicate(picture):
-    exported = synthetic.wear(resized(picture[:, ::-1].copy(), 300), 0)
-    assert duplicates(picture, exported) == [True]
-    assert duplicates(255 - picture, picture) == [True]
-
-
-def test_part_of_a_picture_matches_but_is_no_duplicate():
-    assert duplicates(mark(2), ornamented()[0]) == [False]
-    assert duplicates(text(0), text(0)[:450].copy()) == [False]
-    assert duplicates(mark(0), np.hstack([mark(0), mark(1)])) == [False]
-
-
-def test_a_drawing_that_only_bending_makes_alike_is_no_duplicate():
-    redrawn = bend(mark(0), np.random.default_rng(0), 2.5)
-    assert duplicates(mark(0), redrawn) == [False]
-
-
-def test_most_small_icons_are_duplicates_of_their_artwork():
-    assert sum(duplicates(mark(n), resized(mark(n), 96)) == [True] for n in range(12)) >= 9
+def test_artwork_that_reaches_its_edge_is_the_same_as_with_a_margin():
+    for number in range(4):
+        left, top, width, height = cv2.boundingRect(255 - mark(number)[..., 0])
+        tight = mark(number)[top + 1 : top + height - 1, left + 1 : left + width - 1].copy()
+        [instance] = ask(mark(number), [shapes_of(tight)]).matches[0].instances
+        # Mark 1 fills a square, which is then no different from a white figure on a black ground.
+        assert instance.relation == ("image_in_query" if number == 1 else "whole")
+        assert error_px(instance, placement(1, -left - 1, -top - 1)) < 1
+    squares = np.zeros((200, 200), np.uint8)
+    squares[94:106] = squares[:, 94:106] = 255
+    assert len(shapes_of(squares).polylines()) == 4
+    assert shapes_of(scene(0)).margin == 0
 
 
 def checkerboard(side, square):

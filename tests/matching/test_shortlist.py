@@ -8,12 +8,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app import synthetic
-from app.matching.evidence import FLOOR
-from app.matching.hypotheses import MAX_STRETCH, hypotheses, zoom_of
 from app.matching.memory_corpus import MemoryCorpus
+from app.matching.pose.hypotheses import MAX_STRETCH, hypotheses, zoom_of
 from app.matching.records import Neighbours
-from app.matching.shortlist import MIN_REFERENCE, UNSURE_FLIP, Votes, shortlist
-from app.shapes.descriptors import EVEN, MIRROR, NORM
+from app.matching.shortlist import FLOOR, MIN_REFERENCE, UNSURE_FLIP, Votes, shortlist
+from app.shapes.potential.descriptors import EVEN, MIRROR, NORM
 from app.synthetic.marks import turn
 from tests.matching.sightings import frames_under, mark, random_frames, stored_marks
 from tests.shapes.drawn_lines import shapes_of

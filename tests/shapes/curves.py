@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.shapes.level_lines import LevelLines
+from app.shapes.lines.level_lines import LevelLines
 
 
 def circle(radius, centre=(100, 100), count=2000):

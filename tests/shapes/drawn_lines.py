@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from app.shapes import Window, extract
-from app.shapes.record import STEPS_PER_PX
+from app.shapes.record import ANCHOR, LINE, POINT, STEPS_PER_PX
 
 SIDE = 2000
 
@@ -22,13 +22,13 @@ def _blank():
 
 def one_element(xy, closed, frame, middle, octave=0, window=None):
     """`xy` and `frame` (centre, unit x, unit y) are in working pixels."""
-    points = np.zeros((len(xy), 3), np.int16)
-    points[:, :2] = np.rint(np.asarray(xy) * STEPS_PER_PX / 2**octave)
+    points = np.zeros(len(xy), POINT)
+    points["x"], points["y"] = np.rint(np.asarray(xy) * STEPS_PER_PX / 2**octave).T
     arrays = {
         "points": points,
         "frames": np.array(frame, np.float32).reshape(1, 6),
-        "anchors": np.array([[0, middle, 0]], np.int32),
-        "lines": np.array([[0, len(xy), closed, octave]], np.int32),
+        "anchors": np.array([(0, middle, 0)], ANCHOR),
+        "lines": np.array([(0, len(xy), closed, octave)], LINE),
     }
     for array in arrays.values():
         array.flags.writeable = False  # as in a blob, so that no kernel compiles again

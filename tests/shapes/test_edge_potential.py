@@ -4,13 +4,26 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from app.shapes import descriptors
-from app.shapes.edge_maps import CELL_PX, EMPTY, MARGIN_CELLS, POINT_MASK, nearest_edge_maps
-from app.shapes.edge_potential import GRID, HALF_SPANS, RHO_STEPS, edge_field, read_potential
-from app.shapes.frame_rows import COLUMNS, CONTRAST
-from app.shapes.frames import find_frames
+from app.shapes.frames.curves import find_frames
+from app.shapes.frames.rows import COLUMNS, CONTRAST
+from app.shapes.potential import descriptors
+from app.shapes.potential.edge_maps import (
+    CELL_PX,
+    EMPTY,
+    MARGIN_CELLS,
+    POINT_MASK,
+    nearest_edge_maps,
+)
+from app.shapes.potential.edge_potential import (
+    GRID,
+    HALF_SPANS,
+    RHO_STEPS,
+    SIDED_EDGE,
+    edge_field,
+    read_potential,
+)
 from app.synthetic.marks import turn
-from app.training.projection import mirrored
+from app.training.embedding import loss_and_slopes
 from tests.shapes.curves import blob, evenly, level_lines
 
 PLAIN = np.zeros((1, 600, 600), np.uint8)  # no edge is of another ink than the frame's own
@@ -19,14 +32,15 @@ PLAIN = np.zeros((1, 600, 600), np.uint8)  # no edge is of another ink than the 
 @pytest.mark.parametrize("level", range(3))
 def test_map_names_the_nearest_edge_point(level):
     rng = np.random.default_rng(0)
-    edges = np.zeros((160, 12), np.float32)
-    edges[:, :2] = rng.uniform([30, 10], [330, 210], (160, 2))
+    edges = np.zeros(160, SIDED_EDGE)
+    xy = rng.uniform([30, 10], [330, 210], (160, 2))
+    edges["x"], edges["y"] = xy.T
     cells, layout = nearest_edge_maps(edges, (30.0, 10.0, 330.0, 210.0), 3)
     start, columns, _, density, *origin = layout[level]
     places = rng.uniform([30, 10], [330, 210], (2000, 2))
     column, row = (places * density + origin).astype(int).T
     found = cells[int(start) + row * int(columns) + column]
-    distances = np.linalg.norm(places[:, None] - edges[:, :2], axis=2) * density
+    distances = np.linalg.norm(places[:, None] - xy, axis=2) * density
     nearest = distances[:, :: 2**level].min(axis=1)
     is_close, is_far = nearest < MARGIN_CELLS - 2, nearest > 1.5 * (MARGIN_CELLS + 1)
     assert density == 1 / (CELL_PX * 2**level)
@@ -54,7 +68,7 @@ def test_potential_of_a_straight_line_is_the_closed_form(degrees):
     potential = potential_of(straight_line(beta), [300, 300, 40, 0, 0, 40], closed=False)
     y, x = np.indices((GRID, GRID)) - (GRID - 1) / 2  # in steps of the grid, at either scale
     phi = np.exp(-np.abs(y * np.cos(beta) - x * np.sin(beta)) / RHO_STEPS)
-    expected = [phi * np.cos(2 * beta), phi * np.sin(2 * beta)]
+    expected = [phi * np.cos(2 * beta), phi * np.sin(2 * beta)] * 2
     errors = np.abs(potential - [expected] * len(HALF_SPANS))
     assert np.quantile(errors, 0.98) < 0.08  # the maps name a near edge point, not the nearest
 
@@ -89,8 +103,25 @@ def test_frame_with_x_reversed_gives_the_same_descriptor_and_says_it_flipped():
         potential_of(curve, FRAME),
         potential_of(curve, FRAME * [[1], [-1], [1]]),
     )
-    assert_allclose(reversed_x, mirrored(potential), atol=1e-3)
-    vectors, is_flipped = descriptors.project(np.stack([potential, reversed_x]))
+    assert_allclose(
+        reversed_x, potential[..., ::-1] * np.array([1, -1, 1, -1])[:, None, None], atol=1e-3
+    )
+    vectors, is_flipped = descriptors.describe(np.stack([potential, reversed_x]))
     assert_array_equal(np.sort(is_flipped), [False, True])
     assert_allclose(vectors[0], vectors[1], atol=1)
     assert_allclose(np.linalg.norm(vectors.astype(float), axis=1), descriptors.NORM, rtol=0.01)
+
+
+def test_slopes_of_the_embeddings_loss_are_its_finite_differences():
+    rng = np.random.default_rng(0)
+    shapes = (2, 6, 5), (5,), (2, 5, 4), (4,)
+    weights = [rng.standard_normal(shape, np.float32) for shape in shapes]
+    inputs = rng.standard_normal((2, 16, 6), np.float32)
+    _, slopes = loss_and_slopes(inputs, weights)
+    for index, slope in enumerate(slopes):
+        step = 2e-3 * slope / np.linalg.norm(slope)
+        moved = (
+            [*weights[:index], weights[index] + d, *weights[index + 1 :]] for d in (step, -step)
+        )
+        above, below = (loss_and_slopes(inputs, some)[0] for some in moved)
+        assert above - below == pytest.approx(2 * np.vdot(slope, step), rel=0.03)

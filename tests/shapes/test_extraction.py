@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from app import synthetic
 from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
-from app.shapes.frame_rows import CONTRAST
+from app.shapes.frames.rows import CONTRAST
+from app.shapes.frames.selection import select
 from app.shapes.layers import find_layers
-from app.shapes.pyramid import MIN_SIDE_PX, octaves, working_size
-from app.shapes.record import MAX_QUERY_ELEMENTS, STEPS_PER_PX
-from app.shapes.selection import select
+from app.shapes.lines.pyramid import MIN_SIDE_PX, octaves, working_size
+from app.shapes.record import MAX_QUERY_ELEMENTS, STEPS_PER_PX, places
 from tests.shapes.curves import disc_image
 from tests.shapes.drawn_lines import shapes_of
 
@@ -63,7 +63,7 @@ def test_lines_of_every_octave_lie_on_the_edge():
     for start, end, is_closed, octave in shapes.lines:
         assert is_closed
         assert (start, end) == tuple(shapes.octave_starts[octave : octave + 2])
-        xy = shapes.points[start:end, :2] / STEPS_PER_PX * 2**octave
+        xy = places(shapes.points[start:end]) / STEPS_PER_PX * 2**octave
         assert_allclose(xy.mean(axis=0), 320, atol=0.1 * 2**octave)
         assert_allclose(np.linalg.norm(xy - 320, axis=1), 150, atol=0.8 * 2**octave)
 

@@ -4,9 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from app import synthetic
-from app.matching.figure_distance import figure_distances, stack
+from app.matching.look_alikes.figure_distance import figure_distances, stack
 from app.shapes import Window, extract, figure
-from app.shapes.record import STEPS_PER_PX
+from app.shapes.record import LINE, POINT, STEPS_PER_PX
 
 
 def ellipse(width, height, count=1920):
@@ -14,8 +14,10 @@ def ellipse(width, height, count=1920):
     t = np.arange(count) * 2 * np.pi / count
     xy = np.column_stack([width * np.cos(t), height * np.sin(t)]) + 1000
     angles = np.rint(np.arctan2(height * np.cos(t), -width * np.sin(t)) * 128 / np.pi) % 256
-    points = np.column_stack([np.rint(xy * STEPS_PER_PX), 60 * 256 + angles]).astype(np.int16)
-    return points, np.array([[0, count, 1, 0]], np.int32), np.array([0, count], np.int32)
+    points = np.zeros(count, POINT)
+    points["x"], points["y"] = np.rint(xy * STEPS_PER_PX).T
+    points["angle"], points["contrast"] = angles, 60
+    return points, np.array([(0, count, 1, 0)], LINE), np.array([0, count], np.int32)
 
 
 def shapes_of(picture):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.shapes import frame_rows as f
-from app.shapes.frame_rows import KIND, LINE, MIDDLE
-from app.shapes.frames import INSET, find_frames
-from app.shapes.region_frames import SPREADS_PER_UNIT, region_moments
+from app.shapes.frames import rows as f
+from app.shapes.frames.curves import INSET, find_frames
+from app.shapes.frames.regions import SPREADS_PER_UNIT, region_moments
+from app.shapes.frames.rows import KIND, LINE, MIDDLE
 from app.synthetic.marks import turn
 from tests.shapes.curves import blob, circle, evenly, level_lines
 

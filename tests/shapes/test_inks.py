@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from app.shapes import inks
-from app.shapes.edge_potential import edge_field
-from app.shapes.frames import find_frames
+from app.shapes.frames.curves import find_frames
 from app.shapes.layers import find_layers
+from app.shapes.lines import inks
+from app.shapes.potential.edge_potential import edge_field
 from tests.shapes.curves import circle, evenly, level_lines, split
 
 INK = 128

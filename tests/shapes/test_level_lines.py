@@ -5,7 +5,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.shapes.level_lines import gradient_tail, log_binomial_tail, meaningful_boundaries, trace
+from app.shapes.lines.level_lines import (
+    gradient_tail,
+    log_binomial_tail,
+    meaningful_boundaries,
+    trace,
+)
 from tests.shapes.curves import disc_image, signed_area, split
 
 

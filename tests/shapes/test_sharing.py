@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from app.shapes import kernel, sharing
-from app.shapes.sharing import shared_map
+from app.runtime import kernel, sharing
+from app.runtime.sharing import shared_map
 
 
 def test_results_come_in_order_and_each_item_is_done_once():

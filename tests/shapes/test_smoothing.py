@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from app.shapes.smoothing import SPACING_PX, smooth
+from app.shapes.lines.smoothing import SPACING_PX, smooth
 from tests.shapes.curves import blob, circle, level_lines, signed_area, split
 
 

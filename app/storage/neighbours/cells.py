@@ -38,24 +38,24 @@ class CellTree(NamedTuple):
 def learn_cells(sample: np.ndarray, cell_count: int) -> CellTree:
     """About `cell_count` cells of similar population. `sample` is int8, shuffled, not empty."""
     branch_count = math.isqrt(cell_count)
-    root = _kmeans(sample[: SAMPLES_PER_BRANCH * branch_count], branch_count)
+    root = kmeans(sample[: SAMPLES_PER_BRANCH * branch_count], branch_count)
     # A tree whose every branch is its own single cell sorts the sample into branches.
     branch_of = _tree([root, *root[:, None]]).nearest(sample, 1, 1)[:, 0]
     populations = np.bincount(branch_of, minlength=branch_count)
     groups = np.split(np.argsort(branch_of, kind="stable"), np.cumsum(populations)[:-1])
     shares = np.clip(np.rint(populations * cell_count / len(sample)), 1, 3 * branch_count)
     branches = [
-        _kmeans(sample[group], int(share))
+        kmeans(sample[group], int(share))
         for group, share in zip(groups, shares, strict=True)
         if len(group)
     ]
     return _tree([root[populations > 0], *branches])
 
 
-def _kmeans(points: np.ndarray, count: int) -> np.ndarray:
-    kmeans = faiss.Kmeans(points.shape[1], count, niter=KMEANS_ROUNDS, min_points_per_centroid=1)
-    kmeans.train(points.astype(np.float32))
-    return np.rint(kmeans.centroids).clip(-128, 127).astype(np.int8)
+def kmeans(points: np.ndarray, count: int) -> np.ndarray:
+    means = faiss.Kmeans(points.shape[1], count, niter=KMEANS_ROUNDS, min_points_per_centroid=1)
+    means.train(points.astype(np.float32))
+    return np.rint(means.centroids).clip(-128, 127).astype(np.int8)
 
 
 def _tree(nodes: list[np.ndarray]) -> CellTree:

@@ -1,0 +1,124 @@
+"""From a first pose to a homography: a quick look on a few points, then a fit at each octave."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+import app.matching.pose.alignment as align
+from app.matching.pose.contours import (
+    Contours,
+    Octave,
+    Query,
+    alike_octaves,
+    box_of,
+    contours_of,
+    octave_of,
+)
+from app.matching.pose.edges import edges_of
+from app.matching.pose.homographies import inverse
+from app.matching.pose.hypotheses import Hypothesis
+from app.matching.pose.partners import ASTRAY, IN_PLACE, MIN_COSINE, PARTNER, find_partners
+from app.runtime.kernel import helper, inner, int64, kernel
+from app.shapes.potential.edge_maps import Maps
+
+# A pose's error grows with the figure, so it is fitted where the figure is about this small.
+FIRST_FIT_RADIUS_PX = 60
+FIRST_FIT_POINTS = int64(128)
+FIRST_FIT_STEPS, FINE_FIT_STEPS = int64(8), int64(10)
+MIN_CONSENSUS = 7  # pairs; any four give a homography
+
+
+class Candidate(NamedTuple):
+    """A hypothesis whose pose has had a quick look."""
+
+    promise: float
+    hypothesis: Hypothesis
+
+
+def quick_look(query: Query, hypothesis: Hypothesis) -> Candidate:
+    votes, pose, centre, radius, support, zoom, rank = hypothesis
+    pose, share = first_fit(query, contours_of(votes.stored), pose, centre, radius, zoom)
+    looked_at = Hypothesis(votes, pose, centre, radius, support, zoom, rank)
+    return Candidate(support**0.8 * max(share, 0.01), looked_at)
+
+
+def by_consensus(query: Contours, hypothesis: Hypothesis) -> Hypothesis | None:
+    """The homography that most of the pairs' centres share.
+
+    Under strong perspective, closest points can lock onto the wrong line of a text and stay there.
+    """
+    _, stored, pairs, _ = hypothesis.votes
+    if len(pairs) < MIN_CONSENSUS:
+        return None
+    seen, kept = query.frames[pairs[:, 0], :2], stored.frames[pairs[:, 1], :2]
+    pose, agrees = cv2.findHomography(kept, seen, cv2.RHO, 0.008 * max(query.size), maxIters=500)
+    if pose is None or agrees.sum() < MIN_CONSENSUS or not np.isfinite(inverse(pose)).all():
+        return None
+    inliers = seen[agrees.ravel() > 0]
+    x, y = inliers.mean(axis=0).tolist()
+    radius = max(float(np.linalg.norm(inliers.std(axis=0))), 20.0)
+    return hypothesis._replace(pose=pose, centre=(x, y), radius=radius)
+
+
+@kernel
+def first_fit(
+    query: Query,
+    stored: Contours,
+    pose: np.ndarray,
+    centre: tuple[float, float],
+    radius: float,
+    zoom: float,
+) -> tuple[np.ndarray, float]:
+    """Grow a pose on a few of the page's points: it, and the share that agrees beyond chance."""
+    seen, kept, coarser = alike_octaves(zoom, query.contours, stored, radius / FIRST_FIT_RADIUS_PX)
+    seen, kept = seen + coarser, kept + coarser
+    (_, fixed, (left, top, right, bottom)), maps = octave_of(query, seen)
+    x, y, radius = centre[0] / (1 << seen), centre[1] / (1 << seen), radius / (1 << seen)
+    reach, most = 4 * radius, align.SCANNED_PER_POINT * FIRST_FIT_POINTS
+    near = max(left, x - reach), max(top, y - reach), min(right, x + reach), min(bottom, y + reach)
+    scaled = align.between_octaves(pose, seen, kept)
+    edges = edges_of(stored.points, stored.lines, kept, box_of(stored, kept), most)
+    sample = align.carry(edges, scaled, near, FIRST_FIT_POINTS)
+    if len(sample) < align.MIN_POINTS:
+        return pose, 0.0
+    tolerance = min(max(0.09 * radius, 3.0), 10.0)
+    motion = align.grow(
+        sample, fixed, maps, (x, y), radius, tolerance, FIRST_FIT_STEPS, align.AFFINE
+    )
+    here, astray = np.empty(len(sample), PARTNER), np.empty(len(sample), PARTNER)
+    find_partners(sample, fixed, maps, int64(0), IN_PLACE, here)
+    find_partners(sample, fixed, maps, int64(0), ASTRAY, astray)
+    excess = signed = 0.0
+    for index in range(len(sample)):
+        agrees = _loosely(here, index)
+        excess += abs(agrees) - 0.8 * abs(_loosely(astray, index))
+        signed += agrees
+    pose = align.between_octaves(align.compose(motion, scaled), -seen, -kept)
+    return pose, (0.7 * excess + 0.3 * abs(signed)) / len(sample)
+
+
+@inner
+def refined(
+    pose: np.ndarray,
+    seen: Octave,
+    maps: Maps,
+    kept: Octave,
+    centre: tuple[float, float],
+    radius: float,
+    model: int,
+) -> np.ndarray:
+    """The pose, grown at these octaves from the disc of the query in which it is trusted."""
+    scaled, unit = align.between_octaves(pose, seen.number, kept.number), 1 << seen.number
+    sample = align.carry(kept.edges, scaled, seen.box, align.FINE_FIT_POINTS)
+    middle, reach = (centre[0] / unit, centre[1] / unit), 1.5 * radius / unit
+    motion = align.grow(sample, seen.edges, maps, middle, reach, 5.0, FINE_FIT_STEPS, model)
+    return align.between_octaves(align.compose(motion, scaled), -seen.number, -kept.number)
+
+
+@helper
+def _loosely(partners: np.ndarray, index: int) -> float:
+    """From 0 to 1, and negative where the dark sides differ."""
+    cosine = partners[index].cosine
+    parallel = min(max((abs(cosine) - MIN_COSINE) * 10, 0), 1)
+    return np.copysign(max(1 - partners[index].square / 12, 0) ** 2 * parallel, cosine)

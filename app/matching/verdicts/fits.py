@@ -1,0 +1,68 @@
+"""One pose, refined and read: its sum of evidence, and what it shows the two pictures to share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.matching.nfa.elements import distances_elsewhere, element_evidence
+from app.matching.nfa.evidence import fitted_weights, readings
+from app.matching.nfa.overlay import Chance, Overlay, overlays
+from app.matching.pose.alignment import HOMOGRAPHY
+from app.matching.pose.contours import Query, contours_of
+from app.matching.pose.hypotheses import Hypothesis
+from app.matching.records import Relation
+from app.matching.relation import relation_of
+from app.shapes import Shapes
+
+
+class Place(NamedTuple):
+    pose: np.ndarray  # stored to query working pixels
+    agreeing: np.ndarray  # (n, 2) float32 points of contour, in query working pixels
+    relation: Relation
+    inverted: bool = False
+
+
+class Fit(NamedTuple):
+    total: float  # the greatest sum of its readings
+    overlay: Overlay  # that gave it
+    readings: np.ndarray  # of every octave
+    extents: list[np.ndarray]  # likewise
+    hypothesis: Hypothesis
+
+    @property
+    def stored(self) -> Shapes:
+        return self.hypothesis.votes.stored
+
+    @property
+    def place(self) -> Place:
+        laid = self.overlay
+        relations = [relation_of(extents) for extents in (laid.extents, *self.extents)]
+        relation = next((found for found in relations if found != "part"), relations[0])
+        agreeing = laid.agreeing
+        if relation == "part":
+            inside = ((agreeing >= laid.part[:2]) & (agreeing <= laid.part[2:])).all(axis=1)
+            agreeing = agreeing[inside] if inside.any() else agreeing
+        return Place(laid.pose, agreeing, relation, laid.inverted)
+
+    def in_its_own_page(self, query: Query, chance: Chance) -> "Fit":
+        """Judged against the rest of its page too, where a word's letters are all found again."""
+        laid, stored = self.overlay, self.stored
+        seen, kept = laid.pairs[:, 0], laid.pairs[:, 1].copy()
+        usual = chance.distances[seen]
+        nearer = np.minimum(usual, distances_elsewhere(stored.frames, stored.descriptors, kept))
+        pairs = query.contours.frames[seen], stored.descriptors[kept], laid.distances
+        left = element_evidence(*pairs, nearer) / (element_evidence(*pairs, usual) + 1e-9)
+        return self._replace(total=self.total * min(left, 1) ** 2)
+
+
+def best_fit(
+    query: Query, hypothesis: Hypothesis, chance: Chance, model: int = HOMOGRAPHY
+) -> Fit | None:
+    votes, pose, centre, radius, *_ = hypothesis
+    found = overlays(query, contours_of(votes.stored), chance, pose, centre, radius, model)
+    if not found:
+        return None
+    rows = np.concatenate([readings(laid.tallies, laid.elements, laid.bending) for laid in found])
+    sums = fitted_weights().sums(rows).reshape(len(found), -1).max(axis=1)
+    best = int(sums.argmax())
+    return Fit(float(sums[best]), found[best], rows, [laid.extents for laid in found], hypothesis)

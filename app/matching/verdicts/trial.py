@@ -1,0 +1,146 @@
+"""The trial of one page: does a pose pass, and where else in the page does the query lie?
+
+A trial changes nothing outside itself, so those of different pages run side by side.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from app.matching.nfa.overlay import Chance
+from app.matching.pose.alignment import HOMOGRAPHY, SIMILARITY
+from app.matching.pose.contours import Query
+from app.matching.pose.fitting import by_consensus, quick_look
+from app.matching.pose.homographies import carried, inverse, jacobian, nearest_similarity
+from app.matching.pose.hypotheses import Hypothesis, hypotheses
+from app.matching.records import Options
+from app.matching.shortlist import Votes, lies_in
+from app.matching.verdicts.fits import Fit, Place, best_fit
+
+DOUBTFUL_SUMS, SLIGHT_DISTORTIONS = (15.0, 80.0), (0.04, 0.6)  # worth a second, stiffer fit
+MIN_SUPPORT = 0.6  # of a further pose in a matched page
+MIN_PROMISE = 0.25  # once a page has matched, a less promising pose is not worth a fit
+CONSENSUS_SUPPORT, CONSENSUS_SHARE = 3.0, 0.4  # so supported, and explaining less, it is tried anew
+MAX_INSTANCES = 256
+
+
+class Rules(NamedTuple):
+    """What the trials of one search share."""
+
+    query: Query
+    chance: Chance
+    options: Options
+    log10_nfa: Callable[[float], float]  # of a sum
+    seeks_instances: bool
+
+
+class Sighting(NamedTuple):
+    """A fit that chance does not explain."""
+
+    fit: Fit
+    place: Place
+
+    @property
+    def is_part(self) -> bool:
+        return self.place.relation == "part"
+
+
+class Trial:
+    def __init__(self, rules: Rules, votes: Votes, passed: Sequence[Sighting] = ()) -> None:
+        self._rules, self._votes = rules, votes
+        self.page = votes.page
+        self.passed = list(passed)
+        self.failed: list[Fit] = []
+
+    def judge(self, hypothesis: Hypothesis) -> Self:
+        passes = self._try(hypothesis)
+        return self.find_other_instances() if passes and self._rules.seeks_instances else self
+
+    def find_other_instances(self) -> Self:
+        """Try the pairs that no instance explains, until they give no more."""
+        query, (page, stored, pairs, gains) = self._rules.query, self._votes
+        seen, kept = query.contours.frames[pairs[:, 0], :2], stored.frames[pairs[:, 1], :2]
+        is_left = np.ones(len(pairs), np.bool_)
+        for count, (_, place) in enumerate(self.passed, 1):  # the list grows as more are found
+            is_left &= ~_explained_by(place, seen, kept)
+            if count == len(self.passed) and count < MAX_INSTANCES:
+                left = Votes(page, stored, pairs[is_left], gains[is_left])
+                others = hypotheses(query.contours.frames, [left], self._rules.options.mirror, 4)
+                looks = [
+                    quick_look(query, h) for h in others if h.zoom and h.support >= MIN_SUPPORT
+                ]
+                looks.sort(key=lambda look: -look.promise)
+                promising = (look for promise, look in looks[:3] if promise >= MIN_PROMISE)
+                any(self._try(look._replace(rank=count)) for look in promising)
+        return self
+
+    def _try(self, hypothesis: Hypothesis) -> bool:
+        fit = self._best_fit(hypothesis)
+        if fit is None:
+            return False
+        if self._is_meaningful(fit):
+            sighting = Sighting(fit, fit.place)
+            if not self._is_new(sighting):
+                return False
+            if sighting.is_part:
+                fit = fit.in_its_own_page(self._rules.query, self._rules.chance)
+            if self._is_meaningful(fit):
+                self.passed.append(sighting._replace(fit=fit))
+                return True
+        self.failed.append(fit)
+        return False
+
+    def _is_meaningful(self, fit: Fit) -> bool:
+        return 10 ** self._rules.log10_nfa(fit.total) < self._rules.options.epsilon
+
+    def _best_fit(self, hypothesis: Hypothesis) -> Fit | None:
+        """What is tried does not hang on `epsilon`, so neither does an NFA."""
+        query, chance = self._rules.query, self._rules.chance
+        first = best_fit(query, hypothesis, chance, HOMOGRAPHY)
+        fits = [first]
+        if first and _may_have_slanted(first):
+            pose = nearest_similarity(first.overlay.pose, hypothesis.centre)
+            fits.append(best_fit(query, hypothesis._replace(pose=pose), chance, SIMILARITY))
+        if not first or first.overlay.tallies["share"][:2].max() < CONSENSUS_SHARE:
+            fits += [best_fit(query, agreed, chance) for agreed in self._consensus(hypothesis)]
+        return max(filter(None, fits), key=lambda fit: fit.total, default=None)
+
+    def _consensus(self, hypothesis: Hypothesis) -> list[Hypothesis]:
+        """All of a page's poses would come to the same one, so only its first is given this."""
+        if hypothesis.rank or hypothesis.support < CONSENSUS_SUPPORT:
+            return []
+        agreed = by_consensus(self._rules.query.contours, hypothesis)
+        if agreed is None:
+            return []
+        a, b, c, d = jacobian(agreed.pose, agreed.centre)
+        return [agreed] if self._rules.options.mirror or a * d > b * c else []
+
+    def _is_new(self, sighting: Sighting) -> bool:
+        """Not the place asked about, nor one that is already found: a symmetric mark fits twice."""
+        page, window = self._rules.options.asked_place or (None, None)
+        if page != self.page and not self.passed:
+            return True
+        seen = sighting.place.agreeing.mean(axis=0, keepdims=True)
+        kept = carried(seen, inverse(sighting.place.pose))
+        if page == self.page and window and lies_in(self._votes.stored.on_page(kept), window)[0]:
+            return False
+        earlier = (other for other in self.passed if sighting.is_part or not other.is_part)
+        return not any(_explained_by(other.place, seen, kept)[0] for other in earlier)
+
+
+def _may_have_slanted(fit: Fit) -> bool:
+    """With part of a plain mark hidden, a homography slants to explain what is left."""
+    is_doubtful = DOUBTFUL_SUMS[0] < fit.total < DOUBTFUL_SUMS[1]
+    return is_doubtful and SLIGHT_DISTORTIONS[0] < fit.overlay.distortion < SLIGHT_DISTORTIONS[1]
+
+
+def _explained_by(place: Place, seen: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Which pairs of places lie within what agrees, in the query and in the page alike."""
+    left, top, width, height = cv2.boundingRect(place.agreeing)
+    centre, reach = (left + width / 2, top + height / 2), (0.55 * width, 0.55 * height)
+    inside = (np.abs(seen - centre) <= reach) & (
+        np.abs(carried(kept, place.pose) - centre) <= reach
+    )
+    return inside[:, 0] & inside[:, 1]

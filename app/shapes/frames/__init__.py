@@ -1,0 +1,1 @@
+"""Local frames on the lines, and the choice of those that become elements."""

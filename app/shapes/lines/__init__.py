@@ -1,0 +1,1 @@
+"""From pixels to smooth, meaningful level lines."""

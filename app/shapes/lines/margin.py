@@ -1,0 +1,45 @@
+"""Artwork that reaches its file's edge gets a margin, so that its outline closes.
+
+A photo gets none: its border is where the view ends, and no contour.
+"""
+
+import cv2
+import numpy as np
+
+MARGIN_SHARE = 1 / 32  # of the longer side
+SAMPLES = 48  # along a side
+COLOUR_STEP = 16
+FLAT_COLOURS, FLAT_SHARE = 8, 0.88  # in artwork, so few colours cover so much
+SMOOTH_SHARE = 0.75  # and so many pixels are just like their neighbour
+GROUND_SHARES = 0.6, 0.97  # of the border: a colour may be the ground, or surely is
+PAPER = 255
+
+
+def with_margin(pixels: np.ndarray) -> tuple[np.ndarray, int]:
+    """The picture, and the width of the margin that it was given."""
+    planes = np.atleast_3d(pixels)
+    step = max(1, max(planes.shape) // SAMPLES)
+    border = np.concatenate([planes[0], planes[-1], planes[:, 0], planes[:, -1]])
+    codes = _codes(border)
+    is_commonest = codes == np.bincount(codes).argmax()
+    commonest = border[is_commonest.argmax()]
+    if np.abs(border.astype(np.int16) - commonest).max() < 2 * COLOUR_STEP:
+        return pixels, 0
+    inside, beside = planes[:-1:step, :-1:step], planes[1::step, 1::step]
+    if (np.abs(inside.astype(np.int16) - beside).max(axis=2) <= 2).mean() < SMOOTH_SHARE:
+        return pixels, 0
+    shares = np.bincount(_codes(inside).ravel(), minlength=codes.max() + 1) / inside[..., 0].size
+    if np.sort(shares)[-FLAT_COLOURS:].sum() < FLAT_SHARE:
+        return pixels, 0
+    # Ink and ground differ only by convention: a solid figure is taken to stand on white.
+    is_solid = shares[codes[is_commonest][0]] > 0.5
+    is_ground = is_commonest.mean() >= GROUND_SHARES[int(is_solid)]
+    width = max(6, round(MARGIN_SHARE * max(planes.shape)))
+    colour = commonest.tolist() if is_ground else [PAPER] * 3
+    return cv2.copyMakeBorder(
+        pixels, width, width, width, width, cv2.BORDER_CONSTANT, value=colour
+    ), width
+
+
+def _codes(colours: np.ndarray) -> np.ndarray:
+    return (colours // COLOUR_STEP) @ COLOUR_STEP ** np.arange(colours.shape[-1])

@@ -1,0 +1,177 @@
+"""Mignotte's edge potential, Φ = exp(-distance to the nearest edge / ρ), read in a frame.
+
+Two grids, a fine and a coarse one, stand for his two scales. His directional term |cos β| becomes
+the pair Φ cos 2β, Φ sin 2β, β being the edge's angle in the frame, which ignores polarity too.
+The pair is read twice: of every edge, for marks of several colours, and of the edges that border
+the element's own ink, for a mark among clutter.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from app.runtime.kernel import helper, int64, kernel
+from app.shapes.frames.rows import CONTRAST, LINE
+from app.shapes.lines.level_lines import LevelLines
+from app.shapes.lines.smoothing import SPACING_PX
+from app.shapes.potential.edge_maps import CELL_PX, EMPTY, POINT_MASK, nearest_edge_maps
+
+GRID = 8
+HALF_SPANS = (0.5, 0.95)  # of the two grids, in frame units
+RHO_STEPS = 0.6  # ρ, in steps of the grid
+MAP_LEVELS = 4
+SIDE_PX = 1.8  # from a line to where its two colours are read
+CHANNELS = 4
+INK_TOLERANCE = 0.5  # of the step across the element's own line
+_PLACE = [(name, "f4") for name in ("x", "y", "along_x", "along_y", "contrast")]
+SIDED_EDGE = np.dtype([*_PLACE, ("colours", "f4", (2, 3))], align=True)  # on its left and its right
+# The colour of a line's more even side; the squared step to the other; its own variance.
+INK = np.dtype([("colour", "f4", (3,)), ("step", "f4"), ("variance", "f4")], align=True)
+TANGENTS = np.stack(
+    [np.cos(np.arange(256) * np.pi / 128), np.sin(np.arange(256) * np.pi / 128)], axis=1
+).astype(np.float32)
+
+
+class EdgeField(NamedTuple):
+    edges: np.ndarray
+    cells: np.ndarray
+    layout: np.ndarray
+    inks: np.ndarray
+
+
+def edge_field(planes: np.ndarray, lines: LevelLines, angles: np.ndarray) -> EdgeField:
+    edges, inks = _edges(planes, lines.xy, lines.contrast, lines.starts, angles)
+    box = (0.0, 0.0, float(planes.shape[2]), float(planes.shape[1]))
+    return EdgeField(edges, *nearest_edge_maps(edges, box, MAP_LEVELS), inks)
+
+
+def read_potential(field: EdgeField, frames: np.ndarray) -> np.ndarray:
+    """(frames, scale, channel, row, column) float32."""
+    return _read(*field, frames)
+
+
+@kernel
+def _edges(
+    planes: np.ndarray, xy: np.ndarray, contrast: np.ndarray, starts: np.ndarray, angles: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Edge points with the colours on their two sides, and each line's ink."""
+    depth, height, width = planes.shape
+    edges = np.zeros(len(xy), SIDED_EDGE)
+    inks = np.zeros(len(starts) - 1, INK)
+    sums = np.empty((2, 4))
+    count = 0
+    for line in range(len(starts) - 1):
+        sums[:] = 0
+        step = 0.0
+        for index in range(starts[line], starts[line + 1]):
+            x, y = xy[index, 0], xy[index, 1]
+            tx, ty = TANGENTS[angles[index], 0], TANGENTS[angles[index], 1]
+            edge = edges[count]
+            edge.x, edge.y, edge.along_x, edge.along_y = x, y, tx, ty
+            edge.contrast = contrast[index]
+            for side in range(2):
+                reach = SIDE_PX * (2 * side - 1)
+                column = min(max(int(x - reach * ty + 0.5), 0), width - 1)
+                row = min(max(int(y + reach * tx + 0.5), 0), height - 1)
+                for plane in range(depth):
+                    value = np.float32(planes[plane, row, column])
+                    edge.colours[side, plane] = value
+                    sums[side, plane] += value
+                    sums[side, 3] += value * value
+            for plane in range(depth):
+                step += (edge.colours[0, plane] - edge.colours[1, plane]) ** 2
+            if edge.colours[1, 0] > edge.colours[0, 0]:  # a line of chroma or ink runs either way
+                angles[index] ^= 128
+            count += contrast[index] > 0
+        length = starts[line + 1] - starts[line]
+        sums /= length
+        for side in range(2):
+            sums[side, 3] -= sums[side, 0] ** 2 + sums[side, 1] ** 2 + sums[side, 2] ** 2
+        even = int(sums[1, 3] < sums[0, 3])
+        for plane in range(3):
+            inks[line].colour[plane] = sums[even, plane]
+        inks[line].step, inks[line].variance = step / length + 1, sums[even, 3]
+    return edges[:count], inks
+
+
+@helper
+def _slide(edges: np.ndarray, edge: int, x: float, y: float) -> int:
+    """A coarse map knows one point in several: step along its curve towards the nearest."""
+    dx, dy = x - edges[edge].x, y - edges[edge].y
+    steps = round((dx * edges[edge].along_x + dy * edges[edge].along_y) / SPACING_PX)
+    other = min(max(edge + steps, 0), len(edges) - 1)
+    is_nearer = (x - edges[other].x) ** 2 + (y - edges[other].y) ** 2 < dx * dx + dy * dy
+    return other if is_nearer else edge
+
+
+@kernel
+def _read(
+    edges: np.ndarray,
+    cells: np.ndarray,
+    layout: np.ndarray,
+    inks: np.ndarray,
+    frames: np.ndarray,
+) -> np.ndarray:
+    one, zero = np.float32(1), np.float32(0)
+    potential = np.empty((len(frames), 2, CHANNELS, GRID * GRID), np.float32)
+    nearest = np.zeros((6, GRID * GRID), np.float32)
+    gap_x, gap_y, tangent_x, tangent_y = nearest[0], nearest[1], nearest[2], nearest[3]
+    weight, kinship = nearest[4], nearest[5]
+    for index in range(len(frames)):
+        frame = frames[index]
+        ux, uy, vx, vy = frame[2], frame[3], frame[4], frame[5]
+        determinant = ux * vy - uy * vx
+        # Context much weaker than the element's own line is likely to be clutter behind it.
+        per_contrast = np.float32(1 / (0.7 * frame[CONTRAST] + 1))
+        ink = inks[int(frame[LINE])]
+        per_step = np.float32(1 / (INK_TOLERANCE**2 * ink.step + 2 * ink.variance))
+        for scale in range(2):
+            step = 2 * HALF_SPANS[scale] / (GRID - 1)
+            step_px = step * math.sqrt(abs(determinant))
+            level = 0
+            while level < len(layout) - 1 and 2.6 * CELL_PX * 2**level < step_px:
+                level += 1
+            start, columns, rows = (
+                int(layout[level, 0]),
+                int(layout[level, 1]),
+                int(layout[level, 2]),
+            )
+            density, origin_x, origin_y = layout[level, 3], layout[level, 4], layout[level, 5]
+            for node in range(GRID * GRID):
+                a, b = (node % GRID - (GRID - 1) / 2) * step, (node // GRID - (GRID - 1) / 2) * step
+                x, y = frame[0] + a * ux + b * vx, frame[1] + a * uy + b * vy
+                column = min(max(int(x * density + origin_x), 0), columns - 1)
+                row = min(max(int(y * density + origin_y), 0), rows - 1)
+                cell = cells[np.uint64(start + row * columns + column)]
+                edge = np.uint64(cell & POINT_MASK if cell != EMPTY else 0)
+                if level:
+                    edge = np.uint64(_slide(edges, int64(edge), x, y))
+                gap_x[node], gap_y[node] = edges[edge].x - x, edges[edge].y - y
+                tangent_x[node], tangent_y[node] = edges[edge].along_x, edges[edge].along_y
+                share = min(one, edges[edge].contrast * per_contrast)
+                left = right = zero
+                for plane in range(3):
+                    left += (edges[edge].colours[0, plane] - ink.colour[plane]) ** 2
+                    right += (edges[edge].colours[1, plane] - ink.colour[plane]) ** 2
+                kinship[node] = min(one, max(zero, np.float32(1.2) - min(left, right) * per_step))
+                weight[node] = share if cell != EMPTY else zero
+            # Each sample stands for a short segment of its curve.
+            slack = np.float32(0.75 * SPACING_PX)
+            per_rho = np.float32(1 / (RHO_STEPS * step * abs(determinant)))
+            cosines, sines = potential[index, scale, 0], potential[index, scale, 1]
+            for node in range(GRID * GRID):
+                tx, ty = tangent_x[node], tangent_y[node]
+                slide = min(max(gap_x[node] * tx + gap_y[node] * ty, -slack), slack)
+                dx, dy = gap_x[node] - slide * tx, gap_y[node] - slide * ty
+                a, b = dx * vy - dy * vx, dy * ux - dx * uy
+                fall = max(zero, one - np.sqrt(a * a + b * b) * per_rho / np.float32(8))
+                fall *= fall
+                fall *= fall  # (1 - x/8)^8 stands for exp(-x), and vectorises
+                a, b = tx * vy - ty * vx, ty * ux - tx * uy
+                phi = weight[node] * fall * fall / (a * a + b * b)
+                cosines[node], sines[node] = phi * (a * a - b * b), phi * np.float32(2) * a * b
+            for node in range(GRID * GRID):
+                potential[index, scale, 2, node] = kinship[node] * cosines[node]
+                potential[index, scale, 3, node] = kinship[node] * sines[node]
+    return potential.reshape(len(frames), 2, CHANNELS, GRID, GRID)

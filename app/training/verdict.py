@@ -1,0 +1,138 @@
+"""The weights of the sum of evidence, from sets with known answers.
+
+They part right pages from wrong ones. Their scale is then set by the queries that have no match.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq, minimize
+from scipy.special import expit
+
+from app.matching import Background, Corpus, builtin_background, learn_background
+from app.matching.learning import fits_of
+from app.matching.memory_corpus import MemoryCorpus
+from app.matching.nfa.evidence import TRAITS, Weights, log10_nfa
+from app.training.sets import Case, IndexedCorpus, KnownSet, on_every_core
+
+SMALL_COLLECTIONS = 1, 1, 2, 20  # pages
+SHARPNESS = 4.0  # of the loss, in the logarithm of a sum
+COSTS = 1.0, 1.5, 4.0  # of a miss, of a wrong page beside the right one, and of a false alarm
+RIDGE = 3.0
+EPSILON = 0.01
+FALSE_ALARMS = 0.008  # at it, among the fitted queries: others get a few more
+_NO_READINGS = np.empty((0, 2 + len(TRAITS)))
+
+
+class Search(NamedTuple):
+    """The readings of the poses that one search tried."""
+
+    track: str
+    half: int  # all the queries of one brand are in the same
+    pages: int
+    crowding: float
+    is_absent: bool
+    right: np.ndarray
+    wrong: np.ndarray
+    wrong_matches: np.ndarray  # those of them that are more than a part
+
+
+def gather(known: KnownSet) -> list[Search]:
+    corpus = IndexedCorpus(known.pages)
+    background = learn_background(corpus, range(corpus.page_count), lambda _: None)
+    return on_every_core(
+        lambda pair: _search(known.name, *pair, corpus, background), enumerate(known.cases)
+    )
+
+
+def gather_small(known: KnownSet) -> list[Search]:
+    def search(task: tuple[int, tuple[Case, int]]) -> Search:
+        number, (case, size) = task
+        chosen = np.random.default_rng(number).choice(len(known.pages), size, replace=False)
+        corpus = MemoryCorpus([known.pages[page] for page in chosen])
+        return _search(
+            f"{size} pages", number, case._replace(track=""), corpus, builtin_background()
+        )
+
+    absent = [(case, size) for case in known.cases if not case.right for size in SMALL_COLLECTIONS]
+    return on_every_core(search, enumerate(absent))
+
+
+def fit(searches: Sequence[Search]) -> Weights:
+    weights = _parting(searches)
+    absent = [search for search in searches if search.is_absent]
+    sums = np.array([weights.sums(search.wrong_matches).max(initial=0) for search in absent])
+    needed = np.array([_least_sum(search) for search in absent])
+    weights.traits[0] -= np.log(np.quantile(sums / needed, 1 - FALSE_ALARMS))
+    return weights
+
+
+def held_out_scores(searches: Sequence[Search], small: Sequence[Search]) -> dict[str, float]:
+    """By track, the percentage found, or of false alarms, with the other half's weights."""
+    marks: dict[str, list[bool]] = {}
+    for half in (0, 1):
+        weights = fit([search for search in searches if search.half != half])
+        for search in (s for s in (*searches, *small) if s.half == half):
+            right, wrong = (
+                weights.sums(rows).max(initial=0) for rows in (search.right, search.wrong_matches)
+            )
+            passes = max(right, wrong) >= _least_sum(search)
+            marks.setdefault(search.track, []).append(
+                passes and (search.is_absent or right > wrong)
+            )
+    return {track: 100 * float(np.mean(found)) for track, found in sorted(marks.items())}
+
+
+def _least_sum(search: Search) -> float:
+    return brentq(
+        lambda total: log10_nfa(total, search.pages, search.crowding) - np.log10(EPSILON), 0, 1e4
+    )
+
+
+def _search(name: str, number: int, case: Case, corpus: Corpus, background: Background) -> Search:
+    right, wrong, wrong_matches = [_NO_READINGS], [_NO_READINGS], [_NO_READINGS]
+    for found in fits_of(case.query.as_query(), corpus, background):
+        is_right, is_match = (
+            found.hypothesis.votes.page in case.right,
+            found.place.relation != "part",
+        )
+        right += [found.readings] * (is_right and is_match)
+        wrong += [found.readings] * (not is_right)
+        wrong_matches += [found.readings] * (not is_right and is_match)
+    return Search(
+        f"{name} {case.track}".strip(),
+        min(case.right, default=number // len(SMALL_COLLECTIONS)) % 2,
+        corpus.page_count,
+        background.crowding,
+        not case.right,
+        *map(np.concatenate, (right, wrong, wrong_matches)),
+    )
+
+
+def _parting(searches: Sequence[Search]) -> Weights:
+    """Right pages should have sums above 1, and wrong ones below. Gross errors cost little more."""
+    groups = [(s.right, -1, COSTS[0], s.pages) for s in searches if len(s.right)]
+    groups += [(s.wrong, 1, COSTS[1 + s.is_absent], s.pages) for s in searches if len(s.wrong)]
+    rows = np.concatenate([group[0] for group in groups])
+    signs, costs, pages = np.array([group[1:] for group in groups]).T
+    counts = [len(group[0]) for group in groups]
+    starts = np.cumsum([0, *counts[:-1]])
+
+    def cost(unknowns: np.ndarray) -> tuple[float, np.ndarray]:
+        elements = np.exp(unknowns[0]) * rows[:, 1]
+        pieces = rows[:, 0] + elements + 0.3
+        powers = np.exp(3 * SHARPNESS * (np.log(pieces) + rows[:, 2:] @ unknowns[1:]))
+        totals = np.add.reduceat(powers, starts) + 1e-300  # a softened maximum
+        errors = signs * (np.log(totals) / 3 - 0.5 * np.log(pages / 500))
+        losses = np.logaddexp(0, errors)
+        slopes = np.repeat(costs * signs * expit(errors) / (1 + losses / 3) / totals, counts)
+        gradient = SHARPNESS * (slopes * powers) @ np.column_stack([elements / pieces, rows[:, 2:]])
+        shrunk = np.r_[0, 0, 0, unknowns[3:]]
+        return costs @ (
+            3 * np.log1p(losses / 3)
+        ) + RIDGE * shrunk @ shrunk, gradient + 2 * RIDGE * shrunk
+
+    start = np.r_[1.5, -3.0, 1.0, np.zeros(len(TRAITS) - 2)]
+    unknowns = minimize(cost, start, jac=True, method="L-BFGS-B").x
+    return Weights(float(np.exp(unknowns[0])), unknowns[1:])
