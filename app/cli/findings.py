@@ -351,7 +351,7 @@ def _places_in(printed: bytes, group: int | None) -> list["Json"]:
         else:
             found = [
                 (entry, place, bounds_of(place["image_outline"]))
-                for match in (*answer["matches"], *answer.get("shared_parts", ()))
+                for match in (*answer["matches"], *answer["shared_parts"])
                 for entry in (match, *match.get("same_group", ()))
                 for place in (entry, *entry["other_instances"])
             ]

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from app.cli.output import Exit, Form, Report, Row, counted, metadata_cells, say
+from app.cli.output import Exit, Form, Report, Row, counted, metadata_cells, say, show_table, write
 
 BOX = ("x", "y", "width", "height")
 COLUMNS = (
     *("query", "query_page", "outcome", "image", "page", "log10_nfa", "dissimilarity"),
     *(f"{side}_{name}" for side in ("query", "image") for name in BOX),
-    *("mirrored", "inverted", "image_id", "note", "options"),
+    *("mirrored", "inverted", "image_id", "note", "relation", "options"),
 )
 OUTCOMES = {
     "matched": "matched",
@@ -24,6 +24,14 @@ OUTCOMES = {
     "skipped": "skipped",
     "failed": "failed",
 }
+RELATIONS = {
+    "same_file": "the same file",
+    "whole": "the whole picture",
+    "query_in_image": "query in image",
+    "image_in_query": "image in query",
+    "overlap": "they overlap",
+}
+SHARED_PART = "shared_part"  # in place of the outcome, on such a row
 TRUNCATED = "More may match: raise --limit."
 
 
@@ -41,6 +49,7 @@ def present(
     def for_people(row: Row) -> Row:
         return _for_people(row, is_batch, group_by) if is_batch or "image" in row else {}
 
+    shared_parts: list[Row] = []  # a table has them under a heading of their own
     report = Report(form, COLUMNS, for_people)
     counts: Counter[str] = Counter()
     namesakes: Counter[str] = Counter()
@@ -52,14 +61,18 @@ def present(
             name += f" page {result['page']}" * (result["page"] > 1)
             name += f" [{','.join(f'{number:g}' for number in region)}]"
         namesakes[name] += 1  # two zips from one camera hold the same names
-        shared = {"options": used, "query": name + f" ({namesakes[name]})" * (namesakes[name] > 1)}
+        common = {"options": used, "query": name + f" ({namesakes[name]})" * (namesakes[name] > 1)}
         truncated |= result["status"] == "matched" and result["answer"]["truncated"]
-        report.add(
-            result if is_batch else result["answer"],
-            [row | shared for row in rows_of(result)],
-        )
+        rows = [row | common for row in rows_of(result)]
+        if form == "table":
+            shared_parts += [for_people(row) for row in rows if row["outcome"] == SHARED_PART]
+            rows = [row for row in rows if row["outcome"] != SHARED_PART]
+        report.add(result if is_batch else result["answer"], rows)
         note = note or (result.get("answer") or {}).get("note")
     report.show(as_list=is_batch)
+    if shared_parts:
+        write("\n" * bool(is_batch or counts["matched"]) + "Shared parts, which are no matches:\n")
+        show_table(shared_parts)
 
     if is_batch:
         parts = ", ".join(f"{counts[s]:,} {words}" for s, words in OUTCOMES.items() if counts[s])
@@ -111,6 +124,12 @@ def rows_of(result: dict[str, Any]) -> Iterator[Row]:
     entries = answer["similar" if answer["outcome"] == "not_verified" else "matches"]
     if not entries:
         yield start | {"note": answer["note"]}
+    is_cut = answer["matches"] and answer["truncated"]
+    yield from _places(start | {"note": TRUNCATED if is_cut else None}, entries)
+    yield from _places(start | {"outcome": SHARED_PART}, answer["shared_parts"])
+
+
+def _places(start: Row, entries: list[dict[str, Any]]) -> Iterator[Row]:
     for entry in (each for best in entries for each in (best, *best.get("same_group", ()))):
         image = entry["image"]
         for place in (entry, *entry.get("other_instances", ())):
@@ -121,7 +140,6 @@ def rows_of(result: dict[str, Any]) -> Iterator[Row]:
                 **_box("image", place.get("image_outline")),
                 "image": image["name"],
                 "image_id": image["id"],
-                "note": TRUNCATED if answer["matches"] and answer["truncated"] else None,
                 **metadata_cells(image["metadata"]),
             }
 
@@ -145,6 +163,7 @@ def _for_people(row: Row, is_batch: bool, group_by: str | None) -> Row:
         **({f"By {group_by}": row.get(f"metadata.{group_by}")} if group_by else {}),
         "Image": row.get("image"),
         "Page": row.get("page"),
+        "Relation": RELATIONS.get(row.get("relation", "")),
         "NFA": nfa_text(row.get("log10_nfa")),
         "Dissimilarity": None if dissimilarity is None else f"{dissimilarity:.3f}",
         "In the query": query_page + place("query"),

@@ -188,7 +188,7 @@ def _rows(job: str, query: "Json") -> Iterator[Row]:
     for hit in query["hits"]:
         outcome = query["status"] if hit["kind"] == "match" else hit["kind"]
         answer = {"outcome": outcome, "truncated": query["truncated"], "note": None}
-        answer["matches"] = [hit["match"]]
+        answer |= {"matches": [hit["match"]], "shared_parts": []}
         decision = {"decision": hit["state"], "decision_note": hit["note"]}
         for row in matches.rows_of(matches.as_result(query["name"], answer)):
             yield row | {"job": job, "hit": hit["id"], **decision}

@@ -5,7 +5,7 @@ import re
 from types import SimpleNamespace
 
 from app.cli.output import progress_bar
-from tests.service.samples import BLANK, mark, zipped
+from tests.service.samples import BLANK, mark, side_by_side, zipped
 
 
 def rows(text):
@@ -86,3 +86,16 @@ def test_a_redirected_command_reports_progress_now_and_then(capsys, monkeypatch)
             report(done)
     lines = [f"Adding: {s // 2}% after {s} s" for s in (5, 10, 20, 40, 80, 140, 200)]
     assert capsys.readouterr().err.splitlines() == lines
+
+
+def test_relations_are_named_and_a_shared_part_is_no_match(shapeseek, collection):
+    collection.add(side_by_side(3, 4), "pair")
+    shapeseek.save({"same.png": side_by_side(3, 4), "other.png": side_by_side(3, 5)})
+    assert "the same file" in shapeseek("search", "same.png")[0]
+    table, remark = shapeseek("search", "other.png", code=1)
+    assert table.startswith("Shared parts") and "pair" in table and remark == "No match.\n"
+    found = rows(shapeseek("search", "other.png", "--csv", code=1)[0])
+    assert [(row["outcome"], row["relation"]) for row in found] == [
+        ("no_match", ""),
+        ("shared_part", "part"),
+    ]

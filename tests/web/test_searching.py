@@ -6,8 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from app import synthetic
+from tests.service.samples import side_by_side
 from tests.serving import encoded
-from tests.web.browsing import button, drag, grey_pixels, hand_over, write_folder
+from tests.web.browsing import button, downloaded_rows, drag, grey_pixels, hand_over, write_folder
 
 
 @pytest.fixture
@@ -161,6 +162,7 @@ def test_the_nfa_in_words(page):
         -2.5: ("NFA 0.003", "about once in 300 searches."),
         -5.01: ("NFA 1×10−5", "about once in 100,000 searches."),
         -7.3: ("NFA 5×10−8", "about once in 20 million searches."),
+        -1200.2: ("NFA 6×10−1,201", "less than once in a trillion searches."),
         -400.5: ("NFA 3×10−401", "less than once in a trillion searches."),
     }
     script = """async (values) => {
@@ -169,3 +171,28 @@ def test_the_nfa_in_words(page):
     }"""
     start = "Chance would give a match this good "
     assert page.evaluate(script, list(cases)) == [[nfa, start + end] for nfa, end in cases.values()]
+
+
+def test_the_very_file_and_a_shared_part_are_told_from_other_matches(visit, collection):
+    collection.add(side_by_side(3, 4), "pair")
+    page = visit(f"search?collection={collection.name}")
+    hand_over(page, "drop", side_by_side(3, 4))
+    expect(page.locator(".match .badge")).to_have_text("The same file")
+    expect(page.locator(".match")).not_to_contain_text("Chance")
+    hand_over(page, "drop", encoded(synthetic.mark(3)))
+    expect(page.locator(".match")).to_contain_text("The query is a part of it.")
+
+    hand_over(page, "drop", side_by_side(3, 5))
+    expect(page.get_by_role("heading", name="No match")).to_be_visible()
+    expect(page.locator(".surface .outline.shared")).to_have_count(1)
+    rows = [(row["outcome"], row["image"], row["relation"]) for row in downloaded_rows(page)]
+    assert rows == [("no_match", "", ""), ("shared_part", "pair", "part")]
+    page.get_by_role("region", name="Shared parts").locator(".match").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Only a part is in common")
+
+    page.goto(page.url.replace("#/search", "#/screen"))
+    button(page, "Start screening").wait_for()
+    hand_over(page, "drop", side_by_side(3, 5))
+    button(page, "Start screening").click()
+    button(page, "With shared parts 1").click()
+    expect(page.locator("tbody .badge")).to_have_text(["Shared part"])

@@ -5,7 +5,7 @@ from math import log10
 from typing import Any
 
 from app.catalog.images import sha256_of
-from app.catalog.models import OtherMatch, SearchResult
+from app.catalog.models import Match, OtherMatch, SearchResult
 from app.catalog.parameters import BatchSearchParameters
 from app.catalog.reading import Source
 from app.catalog.review.models import HitKind
@@ -32,7 +32,7 @@ def take_near_misses(answer: Json, parameters: BatchSearchParameters) -> list[Js
         return []
 
     def passes(place: Json) -> bool:
-        is_very_file = place.get("relation") == "same_file"
+        is_very_file = place["relation"] == "same_file"
         return is_very_file or place["log10_nfa"] <= log10(parameters.epsilon)
 
     def passing(matches: list[Json]) -> list[Json]:
@@ -44,7 +44,7 @@ def take_near_misses(answer: Json, parameters: BatchSearchParameters) -> list[Js
         ]
 
     missed = [match for match in answer["matches"] if not passes(match)]
-    for kind in answer.keys() & {"matches", "shared_parts"}:
+    for kind in ("matches", "shared_parts"):
         answer[kind] = passing(answer[kind])
     if missed:  # the list had room to spare
         answer["truncated"] = answer["unread_pages"] > 0
@@ -56,9 +56,12 @@ def take_near_misses(answer: Json, parameters: BatchSearchParameters) -> list[Js
 
 def hits_of(result: SearchResult) -> Iterator[tuple[HitKind, OtherMatch]]:
     if result.answer is not None:
-        for best in result.answer.matches:
-            yield from (("match", match) for match in (best, *best.same_group))
-        yield from (("shared_part", m) for m in getattr(result.answer, "shared_parts", ()))
+        lists: dict[HitKind, list[Match]] = {
+            "match": result.answer.matches,
+            "shared_part": result.answer.shared_parts,
+        }
+        for kind, matches in lists.items():
+            yield from ((kind, match) for best in matches for match in (best, *best.same_group))
     yield from (("near_miss", match) for match in result.near_misses)
 
 

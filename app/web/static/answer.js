@@ -1,4 +1,4 @@
-// An answer: its matches, or why there are none, and apart from them the look-alikes.
+// An answer: its matches, or why there are none, and apart from them shared parts and look-alikes.
 
 import { openComparison } from "./comparison.js";
 import { MATCH_COLUMNS, matchRows, saveCsv } from "./csv.js";
@@ -11,14 +11,15 @@ import { growing, inSteps } from "./lists.js";
 import { lines, matchLayer, plate, thumbnail, tile } from "./plates.js";
 import { storedSources } from "./sources.js";
 import {
-  chanceInWords,
   changes,
   counted,
   groupName,
   joined,
   metadataText,
   nfa,
+  relationInWords,
   sureness,
+  verdictInWords,
 } from "./words.js";
 
 const MATCHES_A_STEP = 20;
@@ -30,6 +31,7 @@ export function answerView(answer, asked) {
   const stored = storedSources(asked.collection);
   return [
     answer.matches.length ? matchList(answer, asked, stored) : whyEmpty(answer, asked),
+    answer.shared_parts.length > 0 && sharedParts(answer, asked, stored),
     keepSearch(answer, asked),
     answer.similar.length > 0 && lookAlikes(answer.similar, stored),
   ];
@@ -45,8 +47,8 @@ function optionsUsed({ parameters: { page, region, ...options } }) {
   return h("small", { class: "given" }, `Options: ${optionsInWords(options)}`);
 }
 
-function matchList(answer, asked, stored) {
-  const { matches, truncated } = answer;
+/** Their numbers go on from `firstRank`, as on the query. */
+function cards(matches, firstRank, asked, stored) {
   const pairOf = (match) => ({ query: asked.source, stored: stored(match.image), match });
   const pairs = matches.flatMap(withItsGroup).map(pairOf);
   const idsByName = Map.groupBy(
@@ -61,14 +63,43 @@ function matchList(answer, asked, stored) {
         pairs.findIndex((pair) => pair.match === match),
       );
     const hasNamesake = idsByName.get(match.image.name).length > 1;
-    return matchCard(pairOf(match), rank, { ...asked, hasNamesake }, compare);
+    return matchCard(pairOf(match), firstRank + rank, { ...asked, hasNamesake }, compare);
   };
+  return [list, growing(list, inSteps(matches, MATCHES_A_STEP), render).more];
+}
+
+function downloadButton(answer, asked) {
   const download = () => {
     const rows = matchRows({ name: asked.source.name, status: answer.outcome, answer });
     saveCsv(`${asked.collection}-matches`, MATCH_COLUMNS, rows, {
       options: optionsCell(asked.collection, asked.parameters),
     });
   };
+  return button("Download CSV", download);
+}
+
+function sharedParts(answer, asked, stored) {
+  const { matches, shared_parts } = answer;
+  const title = h(
+    "div",
+    {},
+    h("h2", {}, `${counted(shared_parts.length, "page")} with a shared part`),
+    h(
+      "p",
+      { class: "muted" },
+      "Not matches: a part is the same beyond chance, and the rest differs.",
+    ),
+  );
+  return h(
+    "section",
+    { class: "stack shared", "aria-label": "Shared parts" },
+    h("header", { class: "row spread" }, title, !matches.length && downloadButton(answer, asked)),
+    cards(shared_parts, matches.length, asked, stored),
+  );
+}
+
+function matchList(answer, asked, stored) {
+  const { matches, truncated } = answer;
   const among = asked.parameters.filter ? ", among the images that pass your conditions" : "";
   const title = h(
     "div",
@@ -85,12 +116,11 @@ function matchList(answer, asked, stored) {
       "header",
       { class: "row spread" },
       title,
-      h("div", { class: "row" }, widen(), button("Download CSV", download)),
+      h("div", { class: "row" }, widen(), downloadButton(answer, asked)),
     ),
     optionsUsed(asked),
     answer.unread_pages > 0 && h("p", { class: "remark" }, stillUnread(answer)),
-    list,
-    growing(list, inSteps(matches, MATCHES_A_STEP), render).more,
+    cards(matches, 0, asked, stored),
     widen(),
   );
 }
@@ -118,6 +148,7 @@ function matchCard(
     changes(match),
     metadataText(match.image.metadata),
   );
+  const relation = relationInWords(match);
   const point = () => highlight(match);
   const leave = () => highlight(null);
   return h(
@@ -146,8 +177,8 @@ function matchCard(
         h("span", { class: "name" }, group || match.image.name),
         page,
       ),
-      h("p", { class: "row" }, sureness(match.log10_nfa), nfa(match.log10_nfa)),
-      h("p", {}, chanceInWords(match.log10_nfa)),
+      h("p", { class: "row" }, sureness(match), nfa(match.log10_nfa)),
+      h("p", {}, match.relation !== "part" && relation && `${relation}. `, verdictInWords(match)),
       group && h("small", { class: "name" }, match.image.name),
       h("small", { class: "notes", title: notes }, notes),
     ),
@@ -188,6 +219,12 @@ function whyEmpty(answer, asked) {
   }
   const others = asked.source.collection === collection ? "Nothing else" : "Nothing";
   const passing = parameters.filter ? " that passes your conditions" : "";
+  if (answer.shared_parts.length) {
+    const why = say(
+      `${others} in ${collection}${passing} matches ${part}, but see the shared parts below.`,
+    );
+    return callout("", "No match", why, optionsUsed(asked));
+  }
   return callout(
     "",
     "No match",

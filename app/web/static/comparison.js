@@ -7,14 +7,15 @@ import { boundsOf, placesOf, squareAround } from "./geometry.js";
 import { CLOSE_UP_WIDTH_PX, Overlay } from "./overlay.js";
 import { matchLayer, plate } from "./plates.js";
 import {
-  chanceInWords,
   changes,
   counted,
   joined,
   metadataText,
   nfa,
   number,
+  relationInWords,
   sureness,
+  verdictInWords,
 } from "./words.js";
 
 const QUERY_IS_GONE = "The photo was not kept. To see it here, screen that file again.";
@@ -52,10 +53,10 @@ export function openComparison(pairs, first, { showsDifferences = false } = {}) 
     const { query, stored, match, words } = pairs[index];
     const region = boundsOf(chosen.image_outline).map(Math.round);
     place = chosen;
-    const facts = words ? [] : [coverage(place), changes(place)];
+    const facts = words ? [] : [relationInWords(place), coverage(place), changes(place)];
     show(
       verdict,
-      h("p", { class: "row" }, words ?? chance(place.log10_nfa)),
+      h("p", { class: "row" }, words ?? chance(place)),
       h("small", {}, joined(...facts, metadataText(match.image.metadata))),
     );
     onward.href = link(["search"], {
@@ -141,8 +142,8 @@ export function openComparison(pairs, first, { showsDifferences = false } = {}) 
   step(0);
 }
 
-function chance(log10Nfa) {
-  return [sureness(log10Nfa), nfa(log10Nfa), chanceInWords(log10Nfa)];
+function chance(place) {
+  return [sureness(place), nfa(place.log10_nfa), verdictInWords(place)];
 }
 
 function coverage({ query_coverage, image_coverage }) {

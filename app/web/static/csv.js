@@ -12,7 +12,7 @@ const BOX = ["x", "y", "width", "height"];
 export const MATCH_COLUMNS = [
   ...["query", "query_page", "outcome", "image", "page", "log10_nfa"],
   ...["query", "image"].flatMap((side) => BOX.map((name) => `${side}_${name}`)),
-  ...["mirrored", "inverted", "image_id", "note"],
+  ...["mirrored", "inverted", "image_id", "note", "relation"],
 ];
 
 function cell(value) {
@@ -37,11 +37,19 @@ export function metadataCells(metadata) {
   );
 }
 
-/** One row for each place that matched, and one for a query that has none. */
+/** One row for each place that matched or is shared, and one for a query that has none. */
 export function matchRows({ name, status, answer, error }) {
   const start = { query: name, outcome: status };
-  if (!answer?.matches.length) return [{ ...start, note: error?.detail ?? answer?.note }];
-  return answer.matches.flatMap(withItsGroup).flatMap((match) =>
+  const { matches = [], shared_parts = [], truncated } = answer ?? {};
+  return [
+    ...(matches.length ? [] : [{ ...start, note: error?.detail ?? answer?.note }]),
+    ...placeRows({ ...start, note: truncated ? "More may match." : null }, matches),
+    ...placeRows({ ...start, outcome: "shared_part" }, shared_parts),
+  ];
+}
+
+function placeRows(start, matches) {
+  return matches.flatMap(withItsGroup).flatMap((match) =>
     placesOf(match).map((place) => ({
       ...start,
       query_page: place.query_page,
@@ -53,7 +61,7 @@ export function matchRows({ name, status, answer, error }) {
       mirrored: place.mirrored,
       inverted: place.inverted,
       image_id: match.image.id,
-      note: answer.truncated ? "More may match." : null,
+      relation: place.relation,
       ...metadataCells(match.image.metadata),
     })),
   );

@@ -167,7 +167,7 @@ export async function findingView([collection, id], signal) {
     const [a, b] = reference.image ? [place, reference] : [reference, place];
     const [query, stored] = await Promise.all([sideOf("a", a), sideOf("b", b)]);
     const sent = { parameters, body: a.image && b.image ? null : body, signal };
-    const { matches, shared_parts = [] } = await request("POST", route`compare`, sent);
+    const { matches, shared_parts } = await request("POST", route`compare`, sent);
     const [match] = [...matches, ...shared_parts];
     if (match) openComparison([{ query, stored, match }], 0);
     else notify(`This place and that in ${reference.name} agree no better than chance would.`);

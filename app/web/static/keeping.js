@@ -38,7 +38,7 @@ export function keepSearch(answer, { collection, source, page, parameters }) {
   };
   const sets = [
     [answer.matches, "match", "matches"],
-    [answer.shared_parts ?? [], "shared part"],
+    [answer.shared_parts, "shared part"],
   ].filter(([matches]) => matches.length);
 
   function keep() {

@@ -10,7 +10,6 @@ import { growing, inSteps } from "./lists.js";
 import { thumbnail } from "./plates.js";
 import { storedSources } from "./sources.js";
 import {
-  chanceInWords,
   changes,
   counted,
   groupName,
@@ -18,11 +17,13 @@ import {
   metadataText,
   nfa,
   number,
+  relationInWords,
   sureness,
+  verdictInWords,
 } from "./words.js";
 
 const ROWS_A_STEP = 100;
-const OTHER_CHIPS = { all: "All", noted: "With a note" };
+const OTHER_CHIPS = { all: "All", noted: "With a note", shared_part: "With shared parts" };
 
 /** `rowsOf` gives a result's rows, each with its `status`. Buttons narrow it to one status. */
 function statusTable(columns, rowsOf, render, download) {
@@ -68,6 +69,7 @@ function statusTable(columns, rowsOf, render, download) {
       tally("all");
       tally(result.status);
       if (result.note) tally("noted");
+      if (result.answer?.shared_parts?.length) tally("shared_part");
       for (const row of rowsOf(result)) {
         rows.push(row);
         if (isWanted(row)) shown.push(row);
@@ -141,15 +143,18 @@ export function screeningTable(job, _, ids) {
     const name = labelOf(result.name);
     const { status, answer, error } = result;
     if (answer) delete answer.similar; // most of its weight, and never shown
-    if (!answer?.matches.length) return [{ name, status, note: error?.detail ?? answer?.note }];
+    const { matches = [], shared_parts = [] } = answer ?? {};
+    const unmatched = matches.length ? [] : [{ name, status, note: error?.detail ?? answer?.note }];
+    if (!matches.length && !shared_parts.length) return unmatched;
     const query = queryOf(job, result);
-    return answer.matches.map((match) => {
+    const rowOf = (status) => (match) => {
       const index = pairs.length;
       pairs.push(
         ...withItsGroup(match).map((each) => ({ query, stored: stored(each.image), match: each })),
       );
       return { name, status, match, index, note: answer.truncated && "more may match" };
-    });
+    };
+    return [...unmatched, ...matches.map(rowOf(status)), ...shared_parts.map(rowOf("shared_part"))];
   }
 
   function render({ name, status, match, index, note }) {
@@ -159,6 +164,7 @@ export function screeningTable(job, _, ids) {
     const about = joined(
       group && image.name,
       page > 1 && `page ${page}`,
+      relationInWords(match),
       changes(match),
       !group && metadataText(image.metadata),
       note,
@@ -166,9 +172,9 @@ export function screeningTable(job, _, ids) {
     const words = h("div", {}, h("strong", {}, group || image.name), h("small", {}, about));
     return tableRow(
       name,
-      sureness(log10_nfa),
+      sureness(match),
       h("div", { class: "found" }, thumbnail(stored(image), page), words),
-      h("span", { title: chanceInWords(log10_nfa) }, nfa(log10_nfa)),
+      h("span", { title: verdictInWords(match) }, nfa(log10_nfa)),
       h("small", {}, whereInQuery(match)),
       button("Compare", () => openComparison(pairs, index)),
     );

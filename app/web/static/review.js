@@ -223,7 +223,7 @@ class Desk {
       h(
         "p",
         { class: "row" },
-        kind === "near_miss" ? "It failed the test." : sureness(log10_nfa),
+        kind === "near_miss" ? "It failed the test." : sureness(match),
         nfa(log10_nfa),
         match.other_instances.length > 0 && `${placesOf(match).length} places`,
         h("small", {}, metadataText(image.metadata)),

@@ -188,7 +188,9 @@ async function search() {
     conclude(
       answerView(answer, { collection, source, page, parameters, loadCurves, widen, highlight }),
     );
-    stage.mark(answer.matches, (match) => groupName(match.image, parameters.group_by));
+    stage.mark([...answer.matches, ...answer.shared_parts], (match) =>
+      groupName(match.image, parameters.group_by),
+    );
   } catch (error) {
     if (signal.aborted) return;
     conclude(

@@ -108,12 +108,18 @@ export class Stage {
           marked.some((other) => isSamePlace(other.bounds, bounds))
         )
           continue;
-        marked.push({ bounds, outline: place.query_outline, rank, group: groupOf(match) });
+        marked.push({
+          bounds,
+          outline: place.query_outline,
+          rank,
+          group: groupOf(match),
+          tone: place.relation === "part" ? "shared" : "",
+        });
       }
     }
     show(
       this.#outlines,
-      marked.map(({ outline }) => lines("outline", [outline], "Z")),
+      marked.map(({ outline, tone }) => lines(`outline ${tone}`, [outline], "Z")),
     );
     show(
       this.#labels,
@@ -161,10 +167,15 @@ export class Stage {
     }
   }
 
-  #label({ outline, rank, group }) {
+  #label({ outline, rank, group, tone }) {
     const [x, y] = outline.reduce((top, point) => (point[1] < top[1] ? point : top));
     const [width, height] = this.#sizes[this.page - 1];
-    const label = h("span", {}, `${rank + 1} `, group && h("span", { class: "name" }, group));
+    const label = h(
+      "span",
+      { class: tone },
+      `${rank + 1} `,
+      group && h("span", { class: "name" }, group),
+    );
     label.style.setProperty("--x", clamp(x / width, 0, 1));
     label.style.setProperty("--y", y / height);
     return label;

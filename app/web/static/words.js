@@ -11,6 +11,14 @@ const spelt = new Intl.NumberFormat("en", {
 });
 const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+const RELATIONS = {
+  whole: "The same picture as a whole",
+  query_in_image: "The query is a part of it",
+  image_in_query: "It is a part of the query",
+  overlap: "The two overlap",
+  part: "Only a part is in common",
+};
+
 export const number = plain.format;
 
 export function counted(count, noun, plural = `${noun}s`) {
@@ -50,12 +58,25 @@ export function changes({ mirrored, inverted }) {
   return [mirrored && "mirrored", inverted && "light and dark swapped"];
 }
 
-export function chanceInWords(log10Nfa) {
+export function relationInWords({ relation }) {
+  return RELATIONS[relation] ?? "";
+}
+
+/** The very file is certain, however plain its shapes and so however poor its NFA. */
+export function verdictInWords(place) {
+  if (place.relation === "same_file") return "It has the very bytes of the query.";
+  return chanceInWords(
+    place.log10_nfa,
+    place.relation === "part" ? "a part this alike" : undefined,
+  );
+}
+
+export function chanceInWords(log10Nfa, what = "a match this good") {
   const searches = 10 ** -log10Nfa;
   let often = `about once in ${(searches < 1e6 ? rough : spelt).format(searches)} searches`;
   if (log10Nfa < -12) often = "less than once in a trillion searches";
   if (searches < 1.5) often = "in most searches";
-  return `Chance would give a match this good ${often}.`;
+  return `Chance would give ${what} ${often}.`;
 }
 
 /** From the logarithm, since the number itself may be too small for a float. */
@@ -64,11 +85,15 @@ export function nfa(log10Nfa) {
   const exponent = Math.floor(log10Nfa - Math.log10(0.95));
   const digit = Math.round(10 ** (log10Nfa - exponent));
   const value =
-    exponent >= -4 ? rough.format(10 ** log10Nfa) : [`${digit}×10`, h("sup", {}, `−${-exponent}`)];
+    exponent >= -4
+      ? rough.format(10 ** log10Nfa)
+      : [`${digit}×10`, h("sup", {}, `−${number(-exponent)}`)];
   return h("span", { class: "nfa", title }, "NFA ", value);
 }
 
-export function sureness(log10Nfa) {
-  if (log10Nfa > -2) return badge("Doubtful", "warn");
-  return badge(log10Nfa > -4 ? "Likely" : "Sure", "good");
+export function sureness({ relation, log10_nfa }) {
+  if (relation === "same_file") return badge("The same file", "good");
+  if (relation === "part") return badge("Shared part", "busy");
+  if (log10_nfa > -2) return badge("Doubtful", "warn");
+  return badge(log10_nfa > -4 ? "Likely" : "Sure", "good");
 }
