@@ -104,3 +104,15 @@ def test_on_a_phone_each_place_of_a_brand_is_outlined_and_the_answer_is_in_view(
             for at, size in (("x", "width"), ("y", "height"))
         )
     assert sorted(row["image"] for row in downloaded_rows(page)) == ["m2", "m3", "m5"]
+
+
+def test_a_screening_that_was_not_sent_whole_is_partial(visit, marks):
+    page = visit(f"screen?collection={marks.name}")
+    page.evaluate('Object.defineProperty(File.prototype, "size", { get: () => 2 ** 30 }) && 0')
+    for name in ("a.png", "b.png"):
+        hand_over(page, "drop", PAIR, name)
+    answers = iter(["continue_", "abort"])
+    page.route("**/searches?*", lambda route: getattr(route, next(answers))())
+    button(page, "Start screening").click()
+    expect(page.get_by_text("1 file did not reach the server")).to_be_visible()
+    assert {(row["query"], row["partial"]) for row in downloaded_rows(page)} == {("a.png", "true")}

@@ -50,12 +50,12 @@ export async function readScreening(ids, signal) {
 }
 
 /** As CSV, with the decisions as they stand now. */
-export async function saveScreening(ids) {
+export async function saveScreening(ids, about = {}) {
   const { jobs, queries } = await readScreening(ids);
   const [{ collection, given }] = jobs;
   saveCsv(`${collection}-screening`, COLUMNS, decidedRows(queries), {
     options: optionsCell(collection, given?.parameters ?? {}),
-    partial: jobs.some(({ state }) => state !== "done"),
+    partial: about.partial || jobs.some(({ state }) => state !== "done"),
   });
 }
 

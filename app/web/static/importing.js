@@ -88,7 +88,7 @@ export function openImport(collection, files = [], earlier = {}) {
       if (!collection) throw new Refusal("A new collection needs images too.");
       const body = new FormData();
       body.append("metadata_csv", only.file);
-      return [(await request("POST", path, { parameters: common, body })).id];
+      return link(["jobs", (await request("POST", path, { parameters: common, body })).id]);
     }
     if (!collection) await refuseNameInUse(name.value);
     const parameters = {
@@ -140,11 +140,11 @@ export function openImport(collection, files = [], earlier = {}) {
   );
   takesDrops(content, (dropped) => chooser.add(dropped));
   ask(collection ? `Add to ${collection}` : "New collection", content, "Add", async () => {
-    const ids = await submit().catch((error) => {
+    const address = await submit().catch((error) => {
       more.open ||= error.message.includes("file column");
       throw error;
     });
     rememberCollection(name.value);
-    location.hash = link(["jobs", ...ids]);
+    location.hash = address;
   });
 }

@@ -49,7 +49,8 @@ export async function jobView(ids, parameters, signal) {
   let jobs = await readJobs();
   const [{ kind, collection, created_at, given }] = jobs;
   const options = given?.parameters ?? {};
-  const isWhole = () => jobs.every((job) => job.state === "done");
+  const unsent = Number(parameters.unsent);
+  const isWhole = () => !unsent && jobs.every((job) => job.state === "done");
   const report = REPORTS[kind]?.(jobs[0], parameters, ids);
   const readers = ids.map((id) => resultReader(id, signal, (results) => report?.add(results)));
 
@@ -87,7 +88,7 @@ export async function jobView(ids, parameters, signal) {
     stop.hidden = !jobs.some(mayCancel);
     again.hidden = jobs.some(isActive) || !canStartAgain(jobs[0]);
     undo.hidden = jobs.some(isActive) || !sum((job) => job.result?.added);
-    const texts = remarksOn(jobs, sum);
+    const texts = remarksOn(jobs, sum, unsent);
     if (remarks.textContent !== texts.join(""))
       show(
         remarks,
@@ -155,7 +156,7 @@ function rowsWithoutFile(jobs) {
   return count > 0 && `${counted(count, "row")} of the catalogue went to no file: ${listed}`;
 }
 
-function remarksOn(jobs, sum) {
+function remarksOn(jobs, sum, unsent) {
   const rowless = sum((job) => job.result?.files_without_csv_row);
   const kept = sum((job) => job.result?.kept_corrections);
   const unsearched = sum((job) => job.result?.filtered_out);
@@ -163,6 +164,7 @@ function remarksOn(jobs, sum) {
     ...jobs.map((job) => job.error?.detail ?? (isActive(job) && job.held_up)),
     jobs.some((job) => job.state === "cancelled") &&
       "It was cancelled, so this is not all. What it had done stays done.",
+    unsent && `${counted(unsent, "file")} did not reach the server, so this is not all.`,
     unsearched &&
       `Nothing was searched for ${counted(unsearched, "query", "queries")}: no image passes the conditions.`,
     rowless && `${counted(rowless, "file")} got no row of a catalogue. “With a note” lists them.`,

@@ -188,7 +188,7 @@ export function screeningTable(job, _, ids) {
     "Where in the query",
     h("span", { class: "unseen" }, "Compare"),
   ];
-  return statusTable(columns, rowsOf, render, () => saveScreening(ids));
+  return statusTable(columns, rowsOf, render, (_, about) => saveScreening(ids, about));
 }
 
 function whereInQuery(match) {

@@ -49,13 +49,12 @@ export async function screenView(address) {
       source: source.value,
       near_misses: nearMisses.input.checked,
     };
-    const ids = source.value
-      ? [(await request("POST", path, { parameters })).id]
+    location.hash = source.value
+      ? link(["jobs", (await request("POST", path, { parameters })).id])
       : await sendFiles(path, chooser.files, () => ({
           ...parameters,
           zip_encoding: zipEncoding.value,
         }));
-    location.hash = link(["jobs", ...ids]);
   }
 
   await options.offer(collections, address);

@@ -2,7 +2,7 @@
 
 import { Refusal, request } from "./api.js";
 import { openDialog } from "./dialogs.js";
-import { field, h, notify, select } from "./dom.js";
+import { field, h, link, notify, select } from "./dom.js";
 import { counted } from "./words.js";
 
 const MAX_FILES = 10_000;
@@ -70,7 +70,7 @@ function batchesOf(files, mostFiles) {
 }
 
 /**
- * Gives the ids of the jobs that were started. `parametersAfter(ids)` gives those of the next
+ * Gives the address of the jobs that were started. `parametersAfter(ids)` gives those of the next
  * request, and `addTo(body, batch)` may add up to `spareParts` more files to it.
  */
 export async function sendFiles(path, files, parametersAfter, { addTo, spareParts = 0 } = {}) {
@@ -110,5 +110,5 @@ export async function sendFiles(path, files, parametersAfter, { addTo, sparePart
     dialog.close();
   }
   filesOfJobs.set(ids[0], files);
-  return ids;
+  return link(["jobs", ...ids], { unsent: files.length - sent || null });
 }
