@@ -124,7 +124,11 @@ def _selected(collection: int, selection: Selection) -> Iterator[ColumnElement[b
         yield images.c.search_text.contains(folded(selection.text), autoescape=True)
     if selection.name is not None:
         spellings = [unicodedata.normalize(form, selection.name) for form in ("NFC", "NFD")]
-        yield images.c.name.in_([selection.name, *spellings])
+        named = images.alias()  # apart, or SQLite walks the whole collection to keep its order
+        is_named = named.c.name.in_([selection.name, *spellings])
+        yield images.c.key.in_(
+            select(named.c.key).where(named.c.collection_key == collection, is_named)
+        )
     if selection.import_id is not None:
         yield images.c.import_id == selection.import_id
 
