@@ -40,7 +40,7 @@ def explain_empty(
 def _say_near_misses(answer: dict[str, Any]) -> list[list[int]]:
     """Gives their boxes in the query."""
     rows = rows_of({"name": "", "status": answer["outcome"], "answer": answer})
-    missed = [row for row in rows if "image" in row][:SHOWN]
+    missed = [row for row in rows if row["outcome"] == "matched"][:SHOWN]
     boxes = [[row[f"query_{name}"] for name in BOX] for row in missed]
     if missed:
         say("Near misses, which chance could give:")

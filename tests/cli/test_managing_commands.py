@@ -93,7 +93,7 @@ def test_relations_are_named_and_a_shared_part_is_no_match(shapeseek, collection
     shapeseek.save({"same.png": side_by_side(3, 4), "other.png": side_by_side(3, 5)})
     assert "the same file" in shapeseek("search", "same.png")[0]
     table, remark = shapeseek("search", "other.png", code=1)
-    assert table.startswith("Shared parts") and "pair" in table and remark == "No match.\n"
+    assert table.startswith("Shared parts") and "pair" in table and remark.startswith("No match.")
     found = rows(shapeseek("search", "other.png", "--csv", code=1)[0])
     assert [(row["outcome"], row["relation"]) for row in found] == [
         ("no_match", ""),
