@@ -39,7 +39,9 @@ def find_duplicates(run: Run) -> None:
     copies = {group.leader: group for group in group_copies(library, sketched, until=share)}
     variants: dict[int, list[Variant]] = {}
     if with_variants:
-        fullest = sorted(copies, key=lambda file: _fullness(library.rows[file]), reverse=True)
+        fullest = sorted(
+            copies, key=lambda file: _fullness(library.rows[file], copies[file]), reverse=True
+        )
         by_contours = _contour_search(run, library, fullest)
         variants = group_variants(library, sketched, fullest, by_contours, until=(0.7, 0.9, 1))
 
@@ -64,9 +66,10 @@ def find_duplicates(run: Run) -> None:
         run.record(connection, groups)
 
 
-def _fullness(row: ImageRow) -> tuple[int, int]:
+def _fullness(row: ImageRow, copies: Copies) -> tuple[int, ...]:
+    """Which of some variants is likeliest to be their source."""
     width, height = row.page_sizes[0]
-    return len(row.page_sizes), width * height
+    return len(row.page_sizes), width * height, row.media_type != "image/jpeg", len(copies.members)
 
 
 def _contour_search(

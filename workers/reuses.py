@@ -37,7 +37,7 @@ def find_recurring_figures(run: Run) -> None:
         asked = keys[page], shapes.window
         options = matching.Options(parameters.epsilon, PAGES_A_SEARCH, asked_place=asked)
         ranking = matching.search(shapes, corpus, background, options)
-        for match in (*ranking.matches, *getattr(ranking, "shared_parts", ())):
+        for match in (*ranking.matches, *ranking.shared_parts):
             if match.page in pages:
                 yield from ((pages[match.page], instance) for instance in match.instances)
 

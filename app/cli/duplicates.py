@@ -174,7 +174,9 @@ def _row(group: int, image: Row) -> Row:
 
 def _for_people(row: Row) -> Row:
     relation = (row["relation"] or "").replace("_", " ")
-    if row["changes"]:
+    if row["changes"] and not row["keep"]:
+        relation = "copy of a variant"
+    elif row["changes"]:
         relation += ": " + row["changes"].replace(" ", ", ")
     reasons = ", ".join(REASONS[reason] for reason in row["leads_by"].split())
     return {

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 from app.matching.differences.padding import fitted_frame
 from app.matching.differences.residual import TILE_PX, residual
@@ -103,3 +103,15 @@ def test_a_picture_is_placed_in_its_padding_to_a_fraction_of_a_pixel():
     truth = np.array([61, 93, 781, 633])
     guess = (truth + np.array([3, -2, -3, 4])) / (900, 700, 900, 700)
     assert fitted_frame(pixels(photo()), pixels(padded), guess) == pytest.approx(truth, abs=0.3)
+
+
+def test_the_noise_of_a_jpeg_is_not_taken_for_detail_that_a_soft_master_lacks():
+    soft = form().filter(ImageFilter.GaussianBlur(1.6))
+    for quality in 30, 45, 60, 75:
+        assert judged(saved(soft), jpeg(soft, quality))[1:3] == (True, "lossless")
+
+
+def test_a_sharpened_copy_does_not_take_the_place_of_its_master():
+    a_little, much = (photo().filter(ImageFilter.UnsharpMask(1, gain, 0)) for gain in (60, 200))
+    assert judged(saved(photo()), jpeg(a_little, 92)).first_leads
+    assert not judged(saved(photo()), jpeg(much, 92))

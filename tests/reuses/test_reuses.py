@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from app import synthetic
 from app.synthetic.prints import printed_page, woodcut
 from tests.cli.conftest import alone, shapeseek  # noqa: F401
 from tests.findings.keeping import Findings, at
@@ -68,6 +69,16 @@ def test_a_place_that_was_rejected_stays_out(collection, pages):
     findings.request("DELETE", f"/{finding['id']}")
     assert names(groups) == ["ab", "ab"]
     assert {group["finding"] for group in groups} == {None, finding["id"]}
+
+
+def test_a_logo_is_found_across_photos(server):
+    photos, logo = server.collection(), synthetic.mark(2)
+    for seed in range(3):
+        scene = synthetic.scene(seed, 640, 480)
+        if seed < 2:
+            scene[60 : 60 + 384, 40 + 180 * seed :][:, :384][logo[..., 0] < 128] = 255 * seed
+        photos.add(encoded(scene, format="JPEG"), str(seed))
+    assert names(photos.run("/reuses")[1]) == ["01"]
 
 
 def test_a_batch_search_takes_a_list_of_regions(collection, pages):

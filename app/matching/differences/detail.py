@@ -18,6 +18,7 @@ FILTERS = (
 ENLARGED_FROM, ENLARGED_SLOPE = 0.65, 0.4
 ROUNDING_LEVELS = 0.1
 BLOCK_PX = 8
+QUALITY_BY_STEP = (1, 58, 72, 96, 144, 255), (100, 50, 40, 30, 20, 8)  # by libjpeg's tables
 ZERO_COEFFICIENT = 0.75  # what rounding the pixels leaves of a coefficient that was dropped
 MIN_HARM_LEVELS, HARM_RATIO, NOISE_PER_STEP = 0.5, 3.0, 0.25
 FLAT_LEVELS, BOLD_LEVELS, MIN_FLAT_SHARE = 3, 64, 0.02
@@ -40,10 +41,23 @@ def is_enlargement(large: np.ndarray, small: np.ndarray) -> bool:
     return missed_back + ROUNDING_LEVELS >= rms(missed) * (ENLARGED_FROM + ENLARGED_SLOPE * fresh)
 
 
-def finest_contrast(plane: np.ndarray) -> float:
-    """Between neighbouring pixels. Little of it is left in a picture that was once smaller."""
-    part = _cut(plane, _busiest_window(plane))
-    return sum(rms(cv2.Sobel(part, cv2.CV_32F, *order, ksize=5)) for order in ((4, 0), (0, 4)))
+def finest_share(soft: np.ndarray, sharp: np.ndarray, jpeg_step: float) -> float:
+    """Of the contrast between neighbouring pixels. Little is left in a picture that was smaller.
+
+    If the sharp one is lossy, the soft one is given the like noise first, for that is no detail.
+    """
+    window = _busiest_window(soft)
+    window[:2] -= window[:2] % BLOCK_PX
+    parts = [_cut(plane, window) for plane in (soft, sharp)]
+    if jpeg_step:
+        quality = round(np.interp(jpeg_step, *QUALITY_BY_STEP))
+        packed = cv2.imencode(".jpg", parts[0], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+        parts.append(np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)))
+    left, finest, *noisy = (
+        sum(rms(cv2.Sobel(part, cv2.CV_32F, *order, ksize=5)) for order in ((4, 0), (0, 4)))
+        for part in parts
+    )
+    return max([left, *noisy]) / (finest + ROUNDING_LEVELS)
 
 
 def was_compressed_from(a: np.ndarray, b: np.ndarray, step_of_b: float) -> bool:

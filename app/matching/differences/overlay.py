@@ -174,7 +174,7 @@ def smooth_flow(a: np.ndarray, b: np.ndarray, trusted: np.ndarray) -> np.ndarray
         damping = 0.01 * np.mean(xx + yy) + 1e-6
         xx, yy = xx + damping, yy + damping
         smooth = np.dstack([yy * along_x - xy * along_y, xx * along_y - xy * along_x])
-        smooth /= (xx * yy - xy * xy)[..., None]
+        smooth = smooth / (xx * yy - xy * xy)[..., None]
     return smooth
 
 

@@ -31,6 +31,7 @@ SAME_GUESS, WORST_GUESS = 0.012, 0.04  # shares of a side
 MIN_CONTENT_PX = 8
 LEAST_BLUR_PX2, SOFTER_PX2 = 0.02, 0.15  # the second is more than compression alone gives
 EMPTIED, DULLED = 0.4, 0.75  # shares of the finest contrast: after enlarging, and after retouching
+USUAL_STEP = 58  # of a JPEG that stands for any other lossy format
 HOPELESS_EXCESS = 8
 FULL_PALETTE = 200
 LOSSINESS = {"vector": 0, "lossless": 0, "palette": 1, "jpeg": 1, "lossy": 1}
@@ -181,21 +182,24 @@ def _lead(a: Page, b: Page, blur_px2: float, is_padded: bool) -> tuple[bool, Rea
             return not is_larger, "not_enlarged"
         return is_larger, "more_detail"
 
-    if abs(blur_px2) > LEAST_BLUR_PX2:
-        is_sharper = blur_px2 > 0
-        sharp, soft = (grey_a, grey_b) if is_sharper else (grey_b, grey_a)
-        finest, left = detail.finest_contrast(sharp), detail.finest_contrast(soft)
-        is_dithered = (a if is_sharper else b).encoding.kind == "palette"
-        is_favoured = by_format[0] == is_sharper and by_format[1] != "equal"
-        if left < EMPTIED * finest and not is_dithered and not is_favoured:
-            return is_sharper, "more_detail"
-        if left < DULLED * finest and abs(blur_px2) > SOFTER_PX2 and not is_favoured:
-            return None  # the one may have been sharpened, or the other softened
+    a_is_worse = b_is_worse = False
     if not is_padded and {a.encoding.kind, b.encoding.kind} <= {"lossless", "jpeg"}:
         a_is_worse = detail.was_compressed_from(grey_a, grey_b, b.encoding.jpeg_step)
         b_is_worse = detail.was_compressed_from(grey_b, grey_a, a.encoding.jpeg_step)
-        if a_is_worse != b_is_worse and (by_format[0] != b_is_worse or by_format[1] == "equal"):
-            return b_is_worse, "less_compressed"
+
+    is_sharper = blur_px2 > 0
+    is_favoured = by_format[0] == is_sharper and by_format[1] != "equal"
+    if abs(blur_px2) > LEAST_BLUR_PX2 and not is_favoured:
+        (sharp, soft), kept = ((grey_a, grey_b), a) if is_sharper else ((grey_b, grey_a), b)
+        step = kept.encoding.jpeg_step or USUAL_STEP * (kept.encoding.kind == "lossy")
+        left = detail.finest_share(soft, sharp, step)
+        is_noise = kept.encoding.kind == "palette" or (a_is_worse if is_sharper else b_is_worse)
+        if left < EMPTIED and not is_noise:
+            return is_sharper, "more_detail"
+        if left < DULLED and abs(blur_px2) > SOFTER_PX2 and not is_noise:
+            return None  # the one may have been sharpened, or the other softened
+    if a_is_worse != b_is_worse and (by_format[0] != b_is_worse or by_format[1] == "equal"):
+        return b_is_worse, "less_compressed"
     return by_format
 
 
