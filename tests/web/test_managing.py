@@ -225,8 +225,8 @@ def test_a_folder_in_several_requests_is_joined_shown_and_undone_as_one(visit, c
     expect(
         page.get_by_text("2 rows of the catalogue went to no file: 1.png, lost.png")
     ).to_be_visible()
-    lots = [image["metadata"].get("lot") for image in collection.images()]
-    assert lots == [None, None, "1998.10", None, "1998.100"]
+    described = {i["name"]: i["metadata"]["lot"] for i in collection.images() if i["metadata"]}
+    assert described == {"a/2.png": "1998.10", "z/3.png": "1998.100"}
 
     button(page, "Undo").click()
     expect(page.get_by_role("dialog")).to_contain_text("The 4 images that it added")
