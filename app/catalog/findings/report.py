@@ -92,9 +92,9 @@ def _overlay(view: pictures.View, reference: pictures.View, known: Shapes) -> st
     if not (asked := _shapes(view, as_query=True)):
         return None
     ranking = matching.compare(asked, known, matching.builtin_background(), matching.Options())
-    if not ranking.matches:
+    if not (found := [*ranking.matches, *ranking.shared_parts]):
         return None
-    fit = ranking.matches[0].instances[0]
+    fit = found[0].instances[0]
     place = pictures.Place(fit.homography, fit.query_outline, fit.image_outline, [])
     return _data_uri(pictures.draw_overlay(view, reference, place))
 

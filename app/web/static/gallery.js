@@ -101,7 +101,7 @@ export function gallery(collection, signal, onChange) {
     const { id, name } = image;
     const source = () => new StoredSource(collection, image); // anew, to show it as it is now
     const note = joined(
-      image.warning && "no shapes",
+      image.warning && (image.shape_count ? "too plain" : "no shapes"),
       image.pages > 1 && counted(image.pages, "page"),
       metadataText(image.metadata),
     );
