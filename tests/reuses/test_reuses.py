@@ -71,14 +71,17 @@ def test_a_place_that_was_rejected_stays_out(collection, pages):
     assert {group["finding"] for group in groups} == {None, finding["id"]}
 
 
-def test_a_logo_is_found_across_photos(server):
-    photos, logo = server.collection(), synthetic.mark(2)
+def test_a_sign_is_found_across_photos(server):
+    photos, sign = server.collection(), synthetic.mark(2, 300)
     for seed in range(3):
         scene = synthetic.scene(seed, 640, 480)
         if seed < 2:
-            scene[60 : 60 + 384, 40 + 180 * seed :][:, :384][logo[..., 0] < 128] = 255 * seed
+            scene[60:360, 40 + 250 * seed :][:, :300] = sign
         photos.add(encoded(scene, format="JPEG"), str(seed))
-    assert names(photos.run("/reuses")[1]) == ["01"]
+    [group] = photos.run("/reuses")[1]
+    for place in group["places"]:
+        x, _, width, _ = place["region"]
+        assert x + width / 2 == pytest.approx(190 + 250 * int(place["image"]["name"]), abs=40)
 
 
 def test_a_batch_search_takes_a_list_of_regions(collection, pages):

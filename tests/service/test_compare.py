@@ -54,5 +54,7 @@ def test_compare_says_where_two_pictures_differ(server):
 
     homography = ",".join(map(str, np.ravel(match["homography"])))
     assert len(checked(post("/differences", homography=homography))["differences"]) == 1
+    for wild in {"homography": "1e-6,0,0,0,1e6,0,1,1,1"}, {"matched": "-1e12,0,2e12,1e12"}:
+        checked(post("/differences", **{"homography": homography} | wild))
     for bad in "1,0,0", "1,1,1,1,1,1,1,1,1", "nan,0,0,0,1,0,0,0,1", "one":
         assert "homography" in problem(post("/differences", homography=bad), 422)

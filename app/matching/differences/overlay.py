@@ -16,7 +16,7 @@ from app.matching.differences.planes import (
     size_of,
 )
 
-MIN_SIDE_PX = 16
+MIN_SIDE_PX, FAR_PX = 16, 30_000
 FLOW_SIDE_PX = 640
 BENDING_REACH = 1 / 14  # of the longer side: paper and lenses bend no more sharply than that
 MAX_SPREAD_PX, SPREAD_GAIN = 3, 0.95
@@ -57,7 +57,9 @@ def lay(a: View, b: View, homography: np.ndarray, at: np.ndarray, side_px: int) 
     """
     a_to_b = np.linalg.inv(b.to_page) @ homography @ a.to_page
     at = carried(at[None], np.linalg.inv(a.to_page))[0]
-    a_to_b *= np.sign(a_to_b[2] @ (*at, 1))
+    if not (depth := a_to_b[2] @ (*at, 1)):
+        return None
+    a_to_b /= depth
     b_per_a = abs(np.linalg.det(jacobian(a_to_b, at))) ** 0.5
     low, high = np.zeros(2, int), np.array(size_of(a.pixels))
     edge, b_to_a = corners((0, 0, *size_of(b.pixels))), np.linalg.inv(a_to_b)
@@ -87,8 +89,8 @@ def lay(a: View, b: View, homography: np.ndarray, at: np.ndarray, side_px: int) 
 
 def inside_of(overlay: Overlay, outline: np.ndarray) -> np.ndarray:
     """uint8: 1 within an outline that is given on the page of `a`."""
-    points = np.rint(carried(outline, np.linalg.inv(overlay.to_page))).astype(int)
-    return cv2.fillPoly(np.zeros_like(overlay.reach), [points], 1)
+    points = carried(outline, np.linalg.inv(overlay.to_page)).clip(-FAR_PX, FAR_PX)
+    return cv2.fillPoly(np.zeros_like(overlay.reach), [np.rint(points).astype(int)], 1)
 
 
 def in_same_tones(overlay: Overlay, trusted: np.ndarray) -> Toned:

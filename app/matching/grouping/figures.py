@@ -24,6 +24,7 @@ BAND_SIDES = np.array([9.0, 1.4])  # a row of ornaments, or a name in joined scr
 BLOCK_HEIGHT = 9  # lower blots that touch, or nearly do, are strokes of one name or ornament
 INITIAL_SIDE, AMID_TYPE = 3.6, 6  # a smaller blot, with so many glyphs round it, is of the text
 HEAD_GAP, HEAD_HEIGHT, HEAD_WIDTH = 2.5, 11, 16
+HEAD_GLYPHS = 20  # fewer are a heading
 HEAD_WITHIN = 0.17  # of the page's height
 ILLUSTRATION_SHARE = 0.03  # of the page. Above one stands a title, not a letterhead
 MIN_FILL = 0.12  # of its box. Rules and frames fill less
@@ -82,7 +83,9 @@ def find_figures(pixels: np.ndarray) -> list[Figure]:
         _figure("picture", points, size_of(plane)) for points in parts if _has_detail(points, ink)
     ]
     may_be_photo = blank < MOSTLY_BLANK and is_type.sum() < MUCH_TYPE
-    return found + _letterheads(blots, is_free, found, glyph_px) + whole * bool(may_be_photo)
+    return (
+        found + _letterheads(blots, is_free, found, glyphs, glyph_px) + whole * bool(may_be_photo)
+    )
 
 
 def _paper(plane: np.ndarray) -> np.ndarray:
@@ -123,6 +126,9 @@ def _is_picture(blots: _Blots, glyphs: _Blots, is_type: np.ndarray, glyph_px: fl
     is_large = (sides >= FIGURE_SIDES).all(axis=1) | (blots.sides >= glyph_px * BAND_SIDES).all(
         axis=1
     )
+    # A small emblem heads a page. Further down, a blot of that size is a short word in capitals.
+    is_head = blots.boxes[:, 1] < HEAD_WITHIN * len(blots.labels)
+    is_large &= is_head | (sides[:, 0] >= INITIAL_SIDE) | (sides[:, 1] >= BAND_SIDES[0])
     is_large &= blots.areas >= MIN_FILL * blots.sides.prod(axis=1)
     is_large &= ink_of(is_type) < MAX_TYPE_SHARE * ink_of(np.ones_like(is_type))
     type_boxes = glyphs.boxes[is_type]
@@ -215,7 +221,7 @@ def _figure(kind: Kind, points: np.ndarray, size: tuple[int, int]) -> Figure:
 
 
 def _letterheads(
-    blots: _Blots, is_free: np.ndarray, pictures: list[Figure], glyph_px: float
+    blots: _Blots, is_free: np.ndarray, pictures: list[Figure], glyphs: _Blots, glyph_px: float
 ) -> list[Figure]:
     """A few long lines of type that stand apart at the head of a page."""
     if any(
@@ -234,4 +240,6 @@ def _letterheads(
     first = np.flatnonzero(is_long)[blocks.boxes[is_long, 1].argmin()]
     head = _figure("letterhead", _points(blocks, np.array([first])), size_of(ink))
     is_short = blocks.sides[first, 1] <= HEAD_HEIGHT * glyph_px
-    return [head] if is_short and head.box[1] < HEAD_WITHIN else []
+    box, letters = blocks.boxes[first], glyphs.boxes[glyphs.sides[:, 1] >= MIN_GLYPH_PX]
+    count = ((letters[:, :2] >= box[:2]) & (letters[:, 2:] <= box[2:])).all(axis=1).sum()
+    return [head] if is_short and count >= HEAD_GLYPHS and head.box[1] < HEAD_WITHIN else []

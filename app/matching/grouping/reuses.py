@@ -28,6 +28,7 @@ FIGURES_A_WAVE = 16  # searched for side by side. A later wave skips what the ea
 SETTLED_PLACES = 4
 SAME_PLACE = 0.5  # intersection over union
 MOSTLY = 0.4  # of a figure's box, for what agrees to stand for all of it
+WORD_SHARE = 0.01
 WITHIN = 0.65  # of a box
 REPEATED = 0.85  # of a group's places
 MIN_LIKENESS = 0.45
@@ -102,7 +103,9 @@ class _Survey:
             for link in sorted(links, key=lambda link: link.log10_nfa):
                 self._join(link)
         firsts = [p for found in self._places.values() for p in found if p is p.group[0]]
-        groups = _without_repeats([_distinct(first.group) for first in firsts])
+        groups = _without_repeats(
+            [_distinct(p.group) for p in firsts if not self._is_word(p.group)]
+        )
         later = [place for group in groups for place in group[1:]]
         for place, found in zip(later, library.each(self._impression, later, 1), strict=True):
             place.impression = found
@@ -111,11 +114,18 @@ class _Survey:
     def _size(self, page: PageOf) -> tuple[int, int]:
         return self._library.page_sizes[page.file][page.number - 1]
 
+    def _is_word(self, group: list[Place]) -> bool:
+        """A small blot that stood out on one page alone, and was read as type on the others."""
+        seen = [place for place in group if place.kind]
+        return len(seen) == 1 and self._share_of_page(seen[0]) < WORD_SHARE
+
+    def _share_of_page(self, place: Place) -> float:
+        return area(place.box) / float(np.prod(self._size(place.page)))
+
     def _weight(self, group: list[Place]) -> float:
         """Its share of the page, and the evidence for it, which grows with its detail."""
-        first = group[0]
         evidence = max(-min(place.log10_nfa for place in group), 1)
-        return float(area(first.box) / np.prod(self._size(first.page)) * evidence)
+        return self._share_of_page(group[0]) * evidence
 
     def _figures(self, page: PageOf) -> list[Place]:
         view = view_of(self._library, page, figures.SIDE_PX)
@@ -152,6 +162,9 @@ class _Survey:
         """The two places that a hit stands for. Often only a part of each has agreed."""
         there = self._carried(figure, found.homography, page)
         pictures = [place for place in self._places.get(page, ()) if place.kind != "page"]
+        if figure.kind == "letterhead":  # the same words further down a page are text
+            is_head = there and there.box[1] < 1.5 * figures.HEAD_WITHIN * self._size(page)[1]
+            there = there if is_head else None
         if figure.kind != "page" and there:
             is_expected = any(overlap(there.box, place.box) >= SAME_PLACE for place in pictures)
             if is_expected or _is_mostly(found.query_outline, figure):
