@@ -15,8 +15,9 @@ DESIGN_BAND_PX, CUTS_BAND_PX = (1.0, 6.0), (0.8, 2.5)
 MIN_SIDE_PX = 200  # below this the single cuts cannot be seen
 PATCH_PX = 24
 MIN_CUT_LEVELS, MIN_PATCHES = 2.5, 40
+HATCHED_PATCHES = 100  # a mark of a few strokes differs as much by a coarse scan as by a new cut
 ALIKE_CUTS = 0.5
-SAME_BLOCK, RECUT = 0.65, 0.35  # shares of the patches in which the cuts are alike
+SAME_BLOCK, RECUT = 0.6, 0.3  # shares of the patches in which the cuts are alike
 
 
 def likeness(a: View, b: View, homography: np.ndarray, outline: np.ndarray) -> float:
@@ -48,7 +49,9 @@ def impression(a: View, b: View, homography: np.ndarray, outline: np.ndarray) ->
     if shown.sum() < MIN_PATCHES:
         return None
     alike = np.mean(np.abs(product[shown]) > ALIKE_CUTS * np.sqrt(own * its)[shown])
-    return "same_block" if alike >= SAME_BLOCK else "recut" if alike <= RECUT else None
+    if alike >= SAME_BLOCK:
+        return "same_block"
+    return "recut" if alike <= RECUT and shown.sum() >= HATCHED_PATCHES else None
 
 
 def _bands(overlay: Overlay, band_px: tuple[float, float]) -> list[np.ndarray]:
