@@ -34,9 +34,15 @@ class SlowBucket(BaseHTTPRequestHandler):
         self.server.objects[self.path] = self.rfile.read(int(self.headers["content-length"]))
         self._answer(200, 0)
 
-    def do_DELETE(self):
-        self.server.deleted.append(self.path)
-        self._answer(204, 0)
+    def do_POST(self):
+        """A deletion."""
+        [key] = re.findall(
+            b"<Key>(.*?)</Key>", self.rfile.read(int(self.headers["content-length"]))
+        )
+        self.server.deleted.append(key.decode())
+        result = b"<DeleteResult><Deleted><Key>%s</Key></Deleted></DeleteResult>" % key
+        self._answer(200, len(result))
+        self.wfile.write(result)
 
     def do_GET(self):
         content, bucket = self.server.objects[self.path], self.server
@@ -108,7 +114,7 @@ def test_a_file_that_takes_over_half_a_minute_is_served_and_imported_whole(bucke
         assert collection.request("GET", "/images/one/file").content == mark(1)
         assert server.finish(started)["result"]["added"] == 1
         # While we wait: a cut-off upload is deleted twice, since it may be stored after the first.
-        wait_for(lambda: bucket.deleted.count("/b/originals/late") == 2)
+        wait_for(lambda: bucket.deleted.count("originals/late") == 2)
 
 
 class Link:
