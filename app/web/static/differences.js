@@ -44,6 +44,7 @@ export function placeOf(homography, box, queryPage, page) {
     page,
     query_outline: outline,
     image_outline: carry(homography, outline),
+    inverted: false,
     elements: [],
     other_instances: [],
   };
