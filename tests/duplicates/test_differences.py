@@ -80,5 +80,14 @@ def test_a_crack_is_marked_and_the_inking_is_not():
     assert_marks(found, (x - 22, y - 14, 44, 28))
 
 
+def test_a_crack_through_hatching_is_marked():
+    y, x = np.mgrid[:400, :400]
+    block = np.where((x + y // 4) % 10 < 6, 0, 255).astype(np.uint8)
+    block[:40] = block[:, :40] = block[190:220] = 255
+    cracked = cv2.line(block.copy(), (100, 280), (300, 330), 255, 7)
+    found = between(impression(block, 1, 0.4), impression(cracked, 2, -0.4))
+    assert_marks(found, (97, 277, 206, 56))
+
+
 def test_pictures_that_do_not_overlap_have_nothing_to_differ_in():
     assert between(mark(), mark(3), np.array([[1, 0, 5000], [0, 1, 0], [0, 0, 1.0]])) == []

@@ -20,7 +20,8 @@ from app.matching.differences.overlay import (
 from app.matching.differences.planes import blurred, disc, local_range, sample, square
 
 SIDE_PX = 2560
-RADII_PX = 1, 2, 3, 4, 6
+IMPRESSION_RADIUS_PX, HATCHING_PX, INKING_PX = 3, 2.0, 20.0
+INKING_SHARE, LEAST_SHARE = 0.15, 0.2  # of the contrast
 CELL_PX = 24
 TYPICAL_PERCENTILE, TYPICAL_MARGIN = 60, 2.5
 LEAST_LEVELS, LEAST_CHROMA_LEVELS = 16, 22  # above what a poor JPEG leaves on a flat colour
@@ -52,22 +53,29 @@ def regions_of(overlay: Overlay, trusted: np.ndarray) -> list[Region]:
     toned = in_same_tones(overlay, trusted)
     a, b = cv2.split(toned.a), cv2.split(toned.b)
     dark, light = np.percentile(sample(a[0])[sample(trusted) > 0], [0.05, 99.95])
-    most = max(MOST_CONTRAST * (light - dark), LEAST_LEVELS)
-    busy = (_by_cell(local_range(a[0], 2) * trusted) > most) & (_by_cell(1 - trusted) == 0)
-    for radius in RADII_PX:
-        stray = _stray(a[0], b[0], radius)
-        typical = np.percentile(_by_cell(stray)[busy], TYPICAL_PERCENTILE) if busy.any() else 0
-        threshold = LEAST_LEVELS + TYPICAL_MARGIN * typical
-        if threshold <= most:
-            break
-    if radius > RADII_PX[0] or typical > LEAST_LEVELS or toned.spread_px:
-        # Two impressions, not two files. Some of their edges stray twice as far as most do.
-        radius, threshold = 2 * (radius + toned.spread_px), most
-        stray = _stray(a[0], b[0], radius)
-    threshold = min(threshold, most)
-    # Resampling dulls the finest details of the edges that both have.
-    shared = cv2.min(local_range(a[0], radius + 1), local_range(b[0], radius + 1))
-    strength = stray / (threshold + EDGE_SHARE * shared)
+    contrast = max(light - dark, LEAST_LEVELS)
+    is_busy = _by_cell(local_range(a[0], 2) * trusted) > MOST_CONTRAST * contrast
+    is_busy &= _by_cell(1 - trusted) == 0
+
+    def typical(stray: np.ndarray) -> float:
+        cells = _by_cell(stray)[is_busy]
+        return float(np.percentile(cells, TYPICAL_PERCENTILE)) if len(cells) else 0.0
+
+    radius, stray = 1, _stray(a[0], b[0], 1)
+    if (noise := typical(stray)) <= LEAST_LEVELS and not toned.spread_px:
+        threshold = LEAST_LEVELS + TYPICAL_MARGIN * noise
+        # Resampling dulls the finest details of the edges that both have.
+        shared = cv2.min(local_range(a[0], 2), local_range(b[0], 2))
+        strength = stray / (threshold + EDGE_SHARE * shared)
+    else:
+        # Two impressions, not two files. Their hatching is read as a tone, which a crack still
+        # breaks, and what uneven inking does to that tone over a wide area is taken off.
+        radius = IMPRESSION_RADIUS_PX + toned.spread_px
+        own, other = blurred(a[0], HATCHING_PX), blurred(b[0], HATCHING_PX)
+        uneven = (own - other).clip(-INKING_SHARE * contrast, INKING_SHARE * contrast)
+        stray = _stray(own, other + blurred(uneven, INKING_PX), radius)
+        threshold = min(LEAST_SHARE * contrast + 2 * typical(stray), MOST_CONTRAST * contrast)
+        strength = stray / threshold
     for own, other in zip(a[1:], b[1:], strict=True):  # which a JPEG blurs far more
         stray = _stray(blurred(own, 2), blurred(other, 2), radius + 2)
         strength = np.maximum(strength, stray / max(threshold, LEAST_CHROMA_LEVELS))
@@ -91,10 +99,10 @@ def _by_cell(plane: np.ndarray) -> np.ndarray:
 
 
 def _boxes(strength: np.ndarray, radius_px: int, to_page: np.ndarray) -> list[Region]:
-    """Each holds a spot whose strength passes 1, and what passes a half round it."""
+    """Each holds a spot whose strength passes 1, and what nearly does round it."""
     gap = max(round(JOINED_WITHIN * max(strength.shape) / 2), radius_px, 2)
-    count, labels = cv2.connectedComponents((strength > 0.5).astype(np.uint8))
-    is_kept = np.bincount(labels[strength > 1], minlength=count) >= radius_px**2 / 2
+    count, labels = cv2.connectedComponents((strength > 0.7).astype(np.uint8))
+    is_kept = np.bincount(labels[strength > 1], minlength=count) >= radius_px**2
     marked = cv2.dilate(is_kept[np.asarray(labels, np.int32)].astype(np.uint8), square(gap))
     count, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
     weights = np.bincount(labels[strength > 1], strength[strength > 1], count)
