@@ -11,13 +11,14 @@ import cv2
 import numpy as np
 
 from app.imaging import open_document
+from app.matching import Options, builtin_background, search
 from app.matching.look_alikes.ranking import PART_CANDIDATES, look_alikes
 from app.matching.records import LookAlike
 from app.matching.searching import first_neighbours
 from app.matching.shortlist import shortlist
-from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
-from app.training.figure_tables import bend
-from app.training.sets import IndexedCorpus
+from app.shapes import MAX_SIDE_PX, Shapes
+from app.synthetic.disguises import bend
+from app.training.sets import IndexedCorpus, shapes_of
 from benchmarks.harness import print_table
 from benchmarks.mignotte import LiteralMignotte
 
@@ -36,10 +37,16 @@ def methods(collection: IndexedCorpus) -> dict[str, Method]:
     def as_written(query: Shapes, limit: int) -> list[int]:
         return [page for page in literal(query) if page != collection.left_out][:limit]
 
+    def as_served(query: Shapes, limit: int) -> list[int]:
+        options = Options(verify=False, limit=limit)
+        return [
+            page for page, _ in search(query, collection, builtin_background(), options).similar
+        ]
+
     def ours(with_parts: bool, rerank: bool) -> Method:
         def ranking(query: Shapes, limit: int) -> list[int]:
             parts = parts_of(query, collection, limit) if with_parts else []
-            found = look_alikes(query, collection, parts, limit, mirror=True, rerank=rerank)
+            found = look_alikes(query, collection, parts, {}, limit, mirror=True, rerank=rerank)
             return [page for page, _ in found]
 
         return ranking
@@ -48,7 +55,8 @@ def methods(collection: IndexedCorpus) -> dict[str, Method]:
         "Mignotte as written": as_written,
         "whole figures": ours(with_parts=False, rerank=False),
         "and parts": ours(with_parts=True, rerank=False),
-        "and re-ranking: verify=false": ours(with_parts=True, rerank=True),
+        "and re-ranking": ours(with_parts=True, rerank=True),
+        "and poses: verify=false": as_served,
     }
 
 
@@ -120,10 +128,6 @@ def damaged(drawing: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def pixels_of(source: Path | bytes, max_side: int) -> np.ndarray:
     with open_document(source) as document:
         return document.render(1, max_side)
-
-
-def shapes_of(pixels: np.ndarray, as_query: bool = False) -> Shapes:
-    return extract(pixels, Window(0, 0, pixels.shape[1], pixels.shape[0]), as_query)
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from app.catalog.parameters import VerdictParameters
 from app.catalog.reading import Part, Reading
 from app.imaging import Document
 from app.matching import Instance, Options, Ranking, share_epsilon
+from app.matching.groups import first_of_groups
 from app.storage.images import PageRow
 
 COORDINATE_DECIMALS = 1
@@ -145,14 +146,7 @@ class Findings:
         }
 
     def _best_of_each_group(self, pages: list[int], taken: set[Hashable]) -> list[int]:
-        if self.group_of is None:
-            return pages
-        best = []
-        for page in pages:
-            if (group := self.group_of(page)) not in taken:
-                taken.add(group)
-                best.append(page)
-        return best
+        return list(first_of_groups(pages, self.group_of, taken))
 
     def _elsewhere_in_groups(self, best: list[int]) -> dict[int, list[int]]:
         """For the best page of each group, the others that show a further place of the query."""

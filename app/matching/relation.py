@@ -1,30 +1,40 @@
 """What two pictures share, once chance is ruled out: all of either, their overlap, or a part."""
 
+from collections.abc import Sequence
+from statistics import median_low
+
 import numpy as np
 
 from app.matching.records import Relation
 
 # Pairs are for two drawings, and for a photo. A drawing shows all that it has. In a photo, glare,
 # blur and the curve of a bottle hide some.
-CLUTTERS = 0.03, 0.3
+CLUTTERS = 0.03, 0.25
 SHOWN = 0.57, 0.31
-CONCORD = 0.75, 0.47
+CONCORD = 0.77, 0.47
 WHOLE = 0.85  # with less of a picture in view, the other shows only some of it
 ALIKE = 0.6  # of what is shown of the one, must be shown of the other, for both to be whole
 LEAST_OVERLAP, OVERLAP_CONCORD, OVERLAP_CUTS = 0.25, 0.7, 4
 
 
-def relation_of(extents: np.ndarray) -> Relation:
-    """From the `EXTENT` of the stored page and of the query."""
-    (stored, query), (concord, _), in_view, clutter, cuts = zip(*extents.tolist(), strict=True)
-    enough, agreed = (np.interp(max(clutter), CLUTTERS, pair) for pair in (SHOWN, CONCORD))
+def relation_of(surest: np.ndarray, octaves: Sequence[np.ndarray]) -> Relation:
+    """From the `EXTENT` of the stored page and of the query, at each octave that was read."""
+    # One thin spot opens a drawing's whole line, but seldom at two octaves.
+    clutter = median_low(extents["clutter"].max() for extents in octaves)
+    relations = (_at_one_octave(extents, clutter) for extents in (surest, *octaves))
+    return next((relation for relation in relations if relation != "part"), "part")
+
+
+def _at_one_octave(extents: np.ndarray, clutter: float) -> Relation:
+    (stored, query), (concord, _), in_view, _, cuts = zip(*extents.tolist(), strict=True)
+    enough, agreed = (np.interp(clutter, CLUTTERS, pair) for pair in (SHOWN, CONCORD))
     if concord < agreed:
         return "part"
     if max(in_view) < WHOLE and concord >= OVERLAP_CONCORD:
         # Two marks that stand beside different ones overlap too, but no line runs out of view.
         if min(cuts) >= OVERLAP_CUTS:
             return "overlap" if max(in_view) >= LEAST_OVERLAP else "part"
-        if max(clutter) <= CLUTTERS[0]:
+        if clutter <= CLUTTERS[0]:
             return "part"
     if max(stored, query) < enough:
         return "part"

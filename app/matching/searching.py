@@ -2,16 +2,16 @@
 
 import math
 import time
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from itertools import islice
-from typing import TypeVar
 
+from app.matching.groups import first_of_groups
 from app.matching.look_alikes.ranking import look_alikes
 from app.matching.memory_corpus import MemoryCorpus
 from app.matching.nfa.background import Background
 from app.matching.records import Corpus, LookAlike, Options, PageMatch, Ranking
-from app.matching.shortlist import shortlist
+from app.matching.shortlist import Shortlist, shortlist
 from app.matching.verdicts.element import ElementVerdict, compare_elements
 from app.matching.verdicts.group import GroupVerdict
 from app.matching.verdicts.itself import same_file
@@ -22,9 +22,8 @@ PAIRS = 5000  # that a first shortlist asks faiss for: a plain mark needs more f
 NEIGHBOURS = 10, 40
 MAX_PAIRS = 400_000
 STRETCH = 4
+POSED_LOOK_ALIKES = 10
 MAX_LOOK_ALIKES = 1001
-
-Entry = TypeVar("Entry", PageMatch, LookAlike)
 
 
 @occupying_a_core()
@@ -64,14 +63,21 @@ def search(query: Shapes, corpus: Corpus, background: Background, options: Optio
         # Groups and the page asked about take places that the answer leaves out.
         wanted = min(options.limit * (STRETCH if options.group_of else 1) + 1, MAX_LOOK_ALIKES)
         by_parts = list(islice(ranking, max(wanted, options.batch_pages)))
-        ranking = look_alikes(query, corpus, by_parts, wanted, options.mirror)
-    similar = (entry for entry in ranking if entry.page not in left_out)
+        ranking = look_alikes(
+            query,
+            corpus,
+            by_parts,
+            _posed(query, corpus, background, options, listed),
+            wanted,
+            options.mirror,
+        )
+    similar = _best_look_alikes(ranking, left_out, options)
     verify_seconds = time.perf_counter() - started - shortlist_seconds
     timings = {"shortlist": 1000 * shortlist_seconds, "verify": 1000 * verify_seconds}
     return Ranking(
         _first_groups(matches, options),
         _first_groups(parts, options),
-        _first_groups(similar, options, most_of_each=1),
+        similar,
         truncated,
         timings,
     )
@@ -88,20 +94,42 @@ def first_neighbours(query: Shapes) -> int:
     return min(max(PAIRS // max(len(query), 1), NEIGHBOURS[0]), NEIGHBOURS[1])
 
 
+def _posed(
+    query: Shapes, corpus: Corpus, background: Background, options: Options, listed: Shortlist
+) -> dict[int, float]:
+    """By how many decades the first matches and shared parts pass the default `epsilon`."""
+    usual = replace(options, epsilon=Options().epsilon, limit=POSED_LOOK_ALIKES, group_of=None)
+    verdict = GroupVerdict(query, corpus, background, usual, seeks_instances=False)
+    verdict.examine(listed)
+    return {
+        page: math.log10(usual.epsilon)
+        - background.log10_nfa(max(one.fit.total for one in found), corpus.page_count)
+        for page, found in (verdict.matched | verdict.sharing).items()
+    }
+
+
 def _surest_first(matches: Iterable[PageMatch]) -> list[PageMatch]:
     return sorted(matches, key=lambda match: (match.instances[0].log10_nfa, match.page))
 
 
-def _first_groups(
-    entries: Iterable[Entry], options: Options, most_of_each: float = math.inf
-) -> list[Entry]:
-    """The entries of the first `limit` groups."""
-    kept, counts = [], Counter[object]()
-    for entry in entries:
-        group = options.group_of(entry.page) if options.group_of else entry.page
-        if group in counts or len(counts) < options.limit:
-            counts[group] += 1
-            kept += [entry] * (counts[group] <= most_of_each)
-        elif most_of_each == 1:
-            break
-    return kept
+def _first_groups(matches: list[PageMatch], options: Options) -> list[PageMatch]:
+    """Every match in the first `limit` groups."""
+    groups = set[Hashable]()
+    list(
+        islice(first_of_groups((m.page for m in matches), options.group_of, groups), options.limit)
+    )
+    group_of = options.group_of or int
+    return [match for match in matches if group_of(match.page) in groups]
+
+
+def _best_look_alikes(
+    ranking: Iterable[LookAlike], left_out: set[int], options: Options
+) -> list[LookAlike]:
+    seen: dict[int, LookAlike] = {}
+    pages = (
+        seen.setdefault(entry.page, entry).page for entry in ranking if entry.page not in left_out
+    )
+    return [
+        seen[page]
+        for page in islice(first_of_groups(pages, options.group_of, set()), options.limit)
+    ]

@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable)
 # Inside a kernel, numpy's scalars are plain machine numbers; this tells the type checker so.
 int32 = cast(Callable[[Any], int], np.int32)
 int64 = cast(Callable[[Any], int], np.int64)
+float64 = cast(Callable[[Any], float], np.float64)
 float32 = cast(Callable[[Any], float], np.float32)
 
 _ROOT = Path(__file__).parents[2]

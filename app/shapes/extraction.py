@@ -17,9 +17,9 @@ from app.shapes.potential import descriptors
 from app.shapes.potential.edge_potential import read_potential
 from app.shapes.record import ANCHOR, MAX_QUERY_ELEMENTS, POINT, STEPS_PER_PX, Shapes, Window
 
-PIXELS_PER_ELEMENT = 450
-MIN_ELEMENTS = 250
-QUERY_SHARE = 1.5
+# The first pixels of a page get more elements: a small picture has only small details.
+PIXELS_PER_ELEMENT, FIRST_ELEMENTS = 560, 300
+QUERY_SHARE = 1.6
 
 
 class Elements(NamedTuple):
@@ -54,7 +54,7 @@ def find_elements(pixels: np.ndarray, as_query: bool = False) -> Elements:
     pyramid = octaves(pixels)
     height, width = pyramid[0].shape[1:]
     layers = find_layers(pyramid, as_query)
-    budget = max(MIN_ELEMENTS, budgeted_area(width * height, as_query) // PIXELS_PER_ELEMENT)
+    budget = FIRST_ELEMENTS + budgeted_area(width * height, as_query) // PIXELS_PER_ELEMENT
     if as_query:
         budget = min(int(budget * QUERY_SHARE), MAX_QUERY_ELEMENTS)
     chosen = select(layers, (width, height), budget)

@@ -12,6 +12,7 @@ from importlib.resources import files
 import numpy as np
 
 from app.runtime.kernel import brief, kernel
+from app.shapes.potential.edge_potential import read_bare_potential
 from app.shapes.record import FIGURE_SIZE, FIGURE_VECTOR_SIZE, STEPS_PER_PX
 
 PIECES = 48
@@ -23,12 +24,9 @@ MIN_SPREAD_PX = 28.0  # the coarsest octave in which the figure is this large is
 FULL_CONTRAST = 0.6  # of the upper decile; weaker points count for less
 FULL_EXTENT = 0.6  # of the widest line; smaller closed lines count for less
 ROUNDING = 0.4  # the share of the elongation that is taken away, in log
-EDGE_SAMPLES = 4 * PIECES  # under 256: the map keeps their index in a byte
-MAP_CELLS = 48
-MAP_HALF_SPAN = 2.6  # in spreads, as all that follow
-GRID = 8
-HALF_SPANS = (0.7, 1.8)
-RHOS = (0.14, 0.36)
+EDGE_SAMPLES = 8 * PIECES
+SPREAD_PX = 20.0  # at which the potential is read
+PIECE_UNIT = 1.6  # in spreads
 
 
 def describe_figure(
@@ -148,66 +146,13 @@ def _normalise(edges: np.ndarray) -> None:
     tangent_y /= lengths
 
 
-@kernel
 def read_pieces(edges: np.ndarray) -> np.ndarray:
     """(piece, scale, channel, row, column). The channels are Φ, Φ cos 2β and Φ sin 2β."""
-    field = _potential(edges)
-    pieces = np.empty((PIECES, 2, 3, GRID, GRID), np.float32)
-    density = MAP_CELLS / (2 * MAP_HALF_SPAN)
-    for piece in range(PIECES):
-        x, y, tangent_x, tangent_y = edges[(2 * piece + 1) * len(edges) // (2 * PIECES)]
-        cosine, sine = tangent_x**2 - tangent_y**2, np.float32(2) * tangent_x * tangent_y
-        centre_x, centre_y = (x + MAP_HALF_SPAN) * density + 1, (y + MAP_HALF_SPAN) * density + 1
-        for scale in range(2):
-            step = 2 * HALF_SPANS[scale] / (GRID - 1) * density
-            for row in range(GRID):
-                for column in range(GRID):
-                    a, b = (column - (GRID - 1) / 2) * step, (row - (GRID - 1) / 2) * step
-                    i = min(max(int(centre_y + a * tangent_y + b * tangent_x), 0), MAP_CELLS + 1)
-                    j = min(max(int(centre_x + a * tangent_x - b * tangent_y), 0), MAP_CELLS + 1)
-                    at = np.uint64(i), np.uint64(j)
-                    phi, edge_cosine, edge_sine = field[*at, scale], field[*at, 2], field[*at, 3]
-                    turned_cosine = edge_cosine * cosine + edge_sine * sine
-                    turned_sine = edge_sine * cosine - edge_cosine * sine
-                    pieces[piece, scale, 0, row, column] = phi
-                    pieces[piece, scale, 1, row, column] = phi * turned_cosine
-                    pieces[piece, scale, 2, row, column] = phi * turned_sine
-    return pieces
-
-
-_PER_SQUARE = 256  # squared distances are whole numbers of this many to a squared spread
-_PHI = np.exp(-np.sqrt(np.arange(8 * _PER_SQUARE)[:, None] / _PER_SQUARE) / RHOS, dtype=np.float32)
-
-
-@kernel
-def _square(gap: float) -> np.int32:
-    """In the high half of an integer, with a byte of fraction, and a low byte left free."""
-    return np.int32(np.int32(min(gap * gap, 32.0) * 256 * _PER_SQUARE) << 8)
-
-
-@kernel
-def _potential(edges: np.ndarray) -> np.ndarray:
-    """Φ at both scales, then cos 2β and sin 2β of the nearest edge, within a rim of zeros."""
-    centres = ((np.arange(MAP_CELLS) + 0.5) * 2 / MAP_CELLS - 1) * MAP_HALF_SPAN
-    nearest = np.full((MAP_CELLS, MAP_CELLS), (len(_PHI) << 16) - 256, np.int32)
-    across = np.empty(MAP_CELLS, np.int32)
-    for index in range(len(edges)):
-        # With the index below the distance, one integer minimum finds both.
-        x, y = edges[index, 0], edges[index, 1]
-        for column in range(MAP_CELLS):
-            across[column] = _square(centres[column] - x) | index
-        for row in range(MAP_CELLS):
-            down = _square(centres[row] - y)
-            for column in range(MAP_CELLS):
-                nearest[row, column] = min(nearest[row, column], np.int32(across[column] + down))
-    field = np.zeros((MAP_CELLS + 2, MAP_CELLS + 2, 4), np.float32)
-    for row in range(MAP_CELLS):
-        for column in range(MAP_CELLS):
-            square, index = nearest[row, column] >> 16, nearest[row, column] & 255
-            tx, ty = edges[index, 2], edges[index, 3]
-            cell = _PHI[square, 0], _PHI[square, 1], tx * tx - ty * ty, np.float32(2) * tx * ty
-            field[row + 1, column + 1] = cell
-    return field
+    xy, along = SPREAD_PX * edges[:, :2], edges[:, 2:]
+    at = (2 * np.arange(PIECES) + 1) * len(edges) // (2 * PIECES)
+    axes = SPREAD_PX * PIECE_UNIT * np.hstack([along[at], along[at, ::-1] * [-1, 1]])
+    turned = read_bare_potential(xy, along, np.hstack([xy[at], axes]))
+    return np.concatenate([np.hypot(turned[:, :, :1], turned[:, :, 1:]), turned], axis=2)
 
 
 @kernel

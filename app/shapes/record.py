@@ -15,7 +15,7 @@ DESCRIPTOR_SIZE = 64
 FIGURE_VECTOR_SIZE = 64
 FIGURE_SIZE = 32
 STEPS_PER_PX = 8
-MAX_QUERY_ELEMENTS = 1200
+MAX_QUERY_ELEMENTS = 1800
 
 # In `STEPS_PER_PX` of the octave's pixel, with the tangent's angle in 256ths of a turn. The
 # contrast is half of |Du|, or 0 where an earlier line follows the same edge.

@@ -41,11 +41,11 @@ def many_colours(ink: np.ndarray, ground: np.ndarray, rng: Rng) -> Coat:
     palette = np.array([contrasting(ground, rng, 35) for _ in range(4)], np.float32)
     count, parts = cv2.connectedComponents((ink > 0.3).astype(np.uint8))
     parts = cv2.dilate(parts.astype(np.uint16), np.ones((3, 3), np.uint8))
-    coat = Coat(palette[rng.integers(0, 3, count)].take(parts, axis=0), ink)
+    coat = Coat(palette[rng.integers(0, 3, count)].take(parts.astype(np.intp), axis=0), ink)
     count, hollows = cv2.connectedComponents((ink < 0.7).astype(np.uint8))
     is_filled = rng.random(count) < 0.5
     is_filled[[0, hollows[0, 0]]] = False
-    return coat.over(_paint(is_filled.take(hollows).astype(np.float32), palette[3]))
+    return coat.over(_paint(is_filled.take(hollows.astype(np.intp)).astype(np.float32), palette[3]))
 
 
 def faceted(ink: np.ndarray, ground: np.ndarray, rng: Rng) -> Coat:

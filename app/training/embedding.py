@@ -10,9 +10,9 @@ from app.shapes.potential.descriptors import EVEN, layers_of
 from app.training.sets import on_every_core
 from app.training.sightings import paired_potentials
 
-PICTURES = 5000
+PICTURES = 8000
 HIDDEN_UNITS = 192, 128
-EPOCHS = 8
+EPOCHS = 4
 BATCH = 1024
 RATE, DECAY = 3e-3, 0.05
 TEMPERATURE = 0.07  # of the cosine

@@ -3,6 +3,7 @@
 They part right pages from wrong ones. Their scale is then set by the queries that have no match.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,9 +20,10 @@ from app.training.sets import Case, IndexedCorpus, KnownSet, on_every_core
 SMALL_COLLECTIONS = 1, 1, 2, 20  # pages
 SHARPNESS = 4.0  # of the loss, in the logarithm of a sum
 COSTS = 1.0, 1.5, 4.0  # of a miss, of a wrong page beside the right one, and of a false alarm
+EVENING = 0.6  # the power to which the sets are made to weigh alike
 RIDGE = 3.0
 EPSILON = 0.01
-FALSE_ALARMS = 0.008  # at it, among the fitted queries: others get a few more
+FALSE_ALARMS = 0.0095  # at it, among the fitted queries
 _NO_READINGS = np.empty((0, 2 + len(TRAITS)))
 
 
@@ -112,7 +114,11 @@ def _search(name: str, number: int, case: Case, corpus: Corpus, background: Back
 
 def _parting(searches: Sequence[Search]) -> Weights:
     """Right pages should have sums above 1, and wrong ones below. Gross errors cost little more."""
-    groups = [(s.right, -1, COSTS[0], s.pages) for s in searches if len(s.right)]
+    # A small set is as likely to be a user's kind of picture as a large one.
+    sizes = Counter(s.track.split()[0] for s in searches if not s.is_absent)
+    shares = {name: (sizes.total() / len(sizes) / size) ** EVENING for name, size in sizes.items()}
+    right = [s for s in searches if len(s.right)]
+    groups = [(s.right, -1, COSTS[0] * shares[s.track.split()[0]], s.pages) for s in right]
     groups += [(s.wrong, 1, COSTS[1 + s.is_absent], s.pages) for s in searches if len(s.wrong)]
     rows = np.concatenate([group[0] for group in groups])
     signs, costs, pages = np.array([group[1:] for group in groups]).T

@@ -28,7 +28,8 @@ def test_compare_lists_the_meaningful_pairs_of_two_pictures(server):
     assert len(found) > 5
     assert max(one["log10_nfa"] for one in found) <= -2
     assert np.mean(np.array(errors) < 5) > 0.8
-    assert len(elements(query, synthetic.scene(2))) < len(found) / 5
+    strangers = [len(elements(query, synthetic.scene(seed))) for seed in range(2, 6)]
+    assert np.mean(strangers) < len(found) / 5
 
 
 def test_a_letter_means_more_against_photos_than_against_text(server):

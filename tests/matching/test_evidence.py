@@ -19,7 +19,7 @@ from app.matching.nfa.elements import (
     distances_elsewhere,
     element_evidence,
 )
-from app.matching.nfa.evidence import POSES, log10_nfa
+from app.matching.nfa.evidence import POSES, TWIN_REACH, TWINS, log10_nfa
 from app.matching.nfa.rareness import NOBODY, Rareness, Sample, chance_distance
 from app.shapes.potential.descriptors import MIRROR, NORM
 from tests.matching.sightings import ask, frames_under, mark, random_frames, stored_marks
@@ -108,7 +108,8 @@ def test_chance_distance_is_that_to_the_second_nearest_page_of_the_cell(ignored)
 def test_law_is_that_of_pieces_whose_dependence_is_exponential(total):
     dependence = np.geomspace(1e-6, 1e4, 200_000)
     integral = np.trapezoid(np.exp(-dependence - total / dependence), dependence)
-    assert 10 ** log10_nfa(total, 500, 2.0) == pytest.approx(1000 * POSES * integral, rel=0.1)
+    expected = 1000 * POSES * (integral + TWINS * math.exp(-total / TWIN_REACH))
+    assert 10 ** log10_nfa(total, 500, 2.0) / expected == pytest.approx(1, rel=0.1)
 
 
 def test_nfa_falls_without_a_floor_as_agreeing_contour_is_added():

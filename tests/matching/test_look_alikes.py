@@ -60,7 +60,7 @@ def test_reranking_finds_more_relatives_of_queries_that_are_not_stored(families)
         return sum(
             page // MEMBERS == family
             for family, query in enumerate(queries)
-            for page in pages_of(look_alikes(query, corpus, [], MEMBERS, True, rerank))
+            for page in pages_of(look_alikes(query, corpus, [], {}, MEMBERS, True, rerank))
         )
 
     assert relatives_found(True) > 1.1 * relatives_found(False) > CLASSES
@@ -70,7 +70,7 @@ def test_stored_query_comes_first_and_a_large_limit_ranks_every_page(families):
     stored, _ = families
     corpus = MemoryCorpus(stored)
     for page in range(0, len(stored), 31):
-        everything = look_alikes(stored[page], corpus, [], 1000, True)
+        everything = look_alikes(stored[page], corpus, [], {}, 1000, True)
         assert everything[0] == (page, pytest.approx(0, abs=1e-3))
         assert sorted(pages_of(everything)) == list(range(len(stored)))
         dissimilarities = [entry.dissimilarity for entry in everything]
@@ -80,7 +80,7 @@ def test_stored_query_comes_first_and_a_large_limit_ranks_every_page(families):
 def test_many_copies_all_come_before_anything_else(families):
     stored, queries = families
     corpus = MemoryCorpus([queries[0]] * 150 + stored)
-    assert sorted(pages_of(look_alikes(queries[0], corpus, [], 150, True))) == list(range(150))
+    assert sorted(pages_of(look_alikes(queries[0], corpus, [], {}, 150, True))) == list(range(150))
 
 
 def test_pages_deleted_meanwhile_or_blank_are_passed_over(families):
@@ -91,9 +91,9 @@ def test_pages_deleted_meanwhile_or_blank_are_passed_over(families):
             return super().shapes([page for page in pages if page % 2 == 0])
 
     blank = shapes_of(np.zeros((50, 50), np.uint8))
-    ranking = look_alikes(queries[0], Shrinking([blank, *stored[:7]]), [], 20, True)
+    ranking = look_alikes(queries[0], Shrinking([blank, *stored[:7]]), [], {}, 20, True)
     assert sorted(pages_of(ranking)) == [2, 4, 6]
-    assert look_alikes(queries[0], MemoryCorpus([blank]), [], 20, True) == []
+    assert look_alikes(queries[0], MemoryCorpus([blank]), [], {}, 20, True) == []
 
 
 def test_photo_that_holds_the_mark_ranks_above_unrelated_figures():
@@ -119,3 +119,29 @@ def test_mirror_image_loses_its_lead_when_mirrors_are_not_wanted():
         options = Options(verify=False, mirror=mirror)
         ranking = search(shapes_of(flag), corpus, builtin_background(), options)
         assert pages_of(ranking.similar) == expected
+
+
+def lock_up(symbol, words):
+    """The symbol, and as many words beside it."""
+    sheet = np.full((200, 220 + 330 * words, 3), 255, np.uint8)
+    sheet[:, :200] = cv2.resize(symbol, (200, 200), interpolation=cv2.INTER_AREA)
+    return lettered(sheet, " ".join(["Harbour", "Trading", "Company", "Limited"][:words]), 220)
+
+
+def lettered(sheet, text, left=20):
+    return cv2.putText(
+        sheet, text, (left, 125), cv2.FONT_HERSHEY_DUPLEX, 2.2, (0, 0, 0), 6, cv2.LINE_AA
+    )
+
+
+def test_a_lock_up_finds_its_symbol_and_word_marks_are_not_close():
+    symbols = [synthetic.mark(seed) for seed in range(900, 920)]
+    words = ["Nordwind Bakery", "Quill and Pine", "Modern Optics", "Velo Express"]
+    word_marks = [lettered(np.full((200, 700, 3), 255, np.uint8), text) for text in words]
+    corpus = MemoryCorpus([shapes_of(picture) for picture in symbols + word_marks])
+    for page in range(4):
+        query = shapes_of(lock_up(symbols[page], page + 1))
+        first, *others = search(query, corpus, builtin_background(), Options(verify=False)).similar
+        assert first.page == page
+        assert first.dissimilarity < 0.25
+        assert min(other.dissimilarity for other in others) > 0.4

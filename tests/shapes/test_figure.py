@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from app import synthetic
 from app.matching.look_alikes.figure_distance import figure_distances, stack
 from app.shapes import Window, extract, figure
+from app.shapes.potential.edge_potential import GRID, HALF_SPANS, RHO_STEPS
 from app.shapes.record import LINE, POINT, STEPS_PER_PX
 
 
@@ -38,8 +39,9 @@ def test_figure_is_centred_scaled_and_made_rounder():
 
 def test_potential_around_a_circle_has_its_closed_form():
     pieces = figure.read_pieces(figure.normalised_edges(*ellipse(300, 300))).mean(axis=0)
-    for scale, (half_span, rho) in enumerate(zip(figure.HALF_SPANS, figure.RHOS, strict=True)):
-        along, inward = np.meshgrid(*[np.linspace(-half_span, half_span, figure.GRID)] * 2)
+    for scale, half_span in enumerate(figure.PIECE_UNIT * np.array(HALF_SPANS)):
+        rho = RHO_STEPS * 2 * half_span / (GRID - 1)
+        along, inward = np.meshgrid(*[np.linspace(-half_span, half_span, GRID)] * 2)
         from_centre = along + 1j * (inward - 1)
         phi = np.exp(-abs(abs(from_centre) - 1) / rho)
         double_angle = -((from_centre / abs(from_centre)) ** 2)

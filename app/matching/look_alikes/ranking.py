@@ -4,7 +4,7 @@ The graph is built for each search among its own candidates, so the query need n
 nothing is kept between searches, and a larger collection makes it no larger.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -22,6 +22,7 @@ GRAPH_PAGES = 180
 FAINT_REACH = 0.003  # less than this hardly moves a page
 MIN_STRANGER_ERROR = 0.6  # a page whose parts rebuild the query better than this is no stranger
 PART_POWER = 2  # how much parts weigh beside the whole figure
+HALVING_DECADES = 1.5  # a pose that is surer by so many halves a distance
 MIRROR_IMAGE = 0.8  # a figure whose distance falls to this share in a mirror is a mirror image
 
 
@@ -29,14 +30,16 @@ def look_alikes(
     query: Shapes,
     corpus: Corpus,
     parts: Sequence[LookAlike],
+    posed: Mapping[int, float],
     limit: int,
     mirror: bool,
     rerank: bool = True,
 ) -> list[LookAlike]:
     """Best first. `parts` is the ranking by elements, of `PART_CANDIDATES` pages if it has them.
 
-    A page's dissimilarity is the distance between the figures, times what is left of a stranger's
-    error when its parts rebuild the query. A photo that holds the query is lifted by the latter.
+    A dissimilarity is a distance between two figures. The graph and the elements only change which
+    page gets which. Just a pose can lower it: `posed` says by how many decades of NFA it fits
+    a page, such as a photo that holds the query, or the symbol of a lock-up.
     """
     if not len(query.figure):
         return list(parts[:limit])
@@ -47,11 +50,13 @@ def look_alikes(
         pool.widen()
         pool.rerank()
     errors = _part_errors(parts)
-    pool.add([*nearest, *errors])
+    pool.add([*nearest, *errors, *posed])
     # Elements are voted for in either hand, so they would bring mirror images back.
     errors |= dict.fromkeys(pool.unwanted_mirror_images, 1.0)
+    pages = pool.best(len(pool.distances))
+    pool.trade(pages, np.array([errors.get(page, 1.0) for page in pages]))
     ranking = [
-        LookAlike(page, distance * errors.get(page, 1.0))
+        LookAlike(page, distance * HALVING_DECADES / (HALVING_DECADES + posed.get(page, 0)))
         for page, distance in pool.distances.items()
     ]
     return sorted(ranking, key=lambda entry: entry.dissimilarity)[:limit]
@@ -94,20 +99,25 @@ class _Pool:
             self.unwanted_mirror_images += compress(new, is_mirrored)
 
     def widen(self) -> None:
-        if seeds := [self._shapes[page].figure_vectors for page in self._best(SEEDS)]:
+        if seeds := [self._shapes[page].figure_vectors for page in self.best(SEEDS)]:
             pages = _neighbours(self._corpus, np.concatenate(seeds), FIGURE_CANDIDATES)
             self.add([page for page in pages if page not in self.distances][:SEEDED_CANDIDATES])
 
     def rerank(self) -> None:
         """The best pages trade distances: the graph knows their order, not how alike they are."""
-        pages = self._best(GRAPH_PAGES)
+        pages = self.best(GRAPH_PAGES)
         if len(pages) < MIN_NODES:
             return
         distances = np.array([self.distances[page] for page in pages])
         nodes = [self._query, *(self._shapes[page] for page in pages)]
         reach = reach_from_first(nodes, distances, self._mirror)
-        order = np.argsort(distances / np.sqrt(FAINT_REACH + reach), kind="stable")
-        self.distances.update(zip(np.take(pages, order).tolist(), distances.tolist(), strict=True))
+        self.trade(pages, 1 / np.sqrt(FAINT_REACH + reach))
 
-    def _best(self, count: int) -> list[int]:
+    def trade(self, pages: list[int], factors: np.ndarray) -> None:
+        """Deal the pages' distances out again, in the order of distance times factor."""
+        distances = np.array([self.distances[page] for page in pages])
+        order = np.argsort(distances * factors, kind="stable")
+        self.distances.update(zip([pages[at] for at in order], distances.tolist(), strict=True))
+
+    def best(self, count: int) -> list[int]:
         return sorted(self.distances, key=self.distances.__getitem__)[:count]

@@ -10,26 +10,16 @@ import math
 import numpy as np
 
 from app.matching.nfa.rareness import squared_distance
-from app.runtime.kernel import helper, int32, int64, kernel
-from app.shapes.potential.descriptors import EVEN, NORM
+from app.matching.pose.homographies import carried_frame, placed_frames
+from app.matching.pose.repeats import REPEAT, novelty
+from app.runtime.kernel import int64, kernel
+from app.shapes.potential.descriptors import NORM, distance_in_mirror
 
 SAME_FRAME = 0.4  # frames this close, in their own units, are one element
 MAX_DISTANCE = 0.9  # any two descriptors are about 2 apart
 MAX_PAIRS = 160  # that are weighed
 FLOOR = 0.2  # the squared distance between two good sightings of one element, the norm being 1
 COINCIDENCE = 0.3  # what it says that both pictures have a frame there at all
-REPEAT = 0.08  # what an element counts that lies on an earlier one, or looks just like it
-RESIZED = 0.1  # a change of size is this much of a change of place
-
-
-@helper
-def _distance_in_mirror(one: np.ndarray, other: np.ndarray, mirror_sign: int) -> int:
-    total = int32(0)
-    for column in range(EVEN):
-        even = int32(int32(one[column]) - int32(other[column]))
-        odd = int32(int32(one[EVEN + column]) * int32(mirror_sign) - int32(other[EVEN + column]))
-        total = int32(total + even * even + odd * odd)
-    return total
 
 
 @kernel
@@ -46,20 +36,13 @@ def agreeing_pairs(
     `by_x` orders the query's frames from left to right.
     Nearest first. A pair is a query element, a stored one, and whether one's x axis is reversed.
     """
-    xs, ys = query_frames[:, 0][by_x], query_frames[:, 1][by_x]
+    placed = placed_frames(query_frames)
+    xs, ys = placed["x"][by_x], placed["y"][by_x]
     top, bottom = (ys.min(), ys.max()) if len(ys) else (np.inf, -np.inf)
     pairs = np.zeros((len(query_frames), 3), np.int64)
     distances = np.full(len(query_frames), np.inf)
     for stored in range(len(stored_frames)):
-        x, y, ax, ay, bx, by = stored_frames[stored]
-        w = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
-        x, y = (
-            (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) / w,
-            (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]) / w,
-        )
-        a, b = (pose[0, 0] - x * pose[2, 0]) / w, (pose[0, 1] - x * pose[2, 1]) / w
-        c, d = (pose[1, 0] - y * pose[2, 0]) / w, (pose[1, 1] - y * pose[2, 1]) / w
-        ux, uy, vx, vy = a * ax + b * ay, c * ax + d * ay, a * bx + b * by, c * bx + d * by
+        x, y, ux, uy, vx, vy = carried_frame(stored_frames, stored, pose)
         reach = SAME_FRAME * math.sqrt((ux * ux + uy * uy + vx * vx + vy * vy) / 2)
         if not top - reach <= y <= bottom + reach:
             continue
@@ -69,17 +52,13 @@ def agreeing_pairs(
             if abs(ys[place] - y) > reach:
                 continue
             element = by_x[place]
-            sign = 1 if query_frames[element, 2] * ux + query_frames[element, 3] * uy >= 0 else -1
-            gap = (query_frames[element, 4] - vx) ** 2 + (query_frames[element, 5] - vy) ** 2
-            gap += (query_frames[element, 2] - sign * ux) ** 2 + (
-                query_frames[element, 3] - sign * uy
-            ) ** 2
-            if (
-                gap / 4 + (query_frames[element, 0] - x) ** 2 + (query_frames[element, 1] - y) ** 2
-                > reach * reach
-            ):
+            seen = placed[element]
+            sign = 1 if seen.ux * ux + seen.uy * uy >= 0 else -1
+            gap = (seen.vx - vx) ** 2 + (seen.vy - vy) ** 2
+            gap += (seen.ux - sign * ux) ** 2 + (seen.uy - sign * uy) ** 2
+            if gap / 4 + (seen.x - x) ** 2 + (seen.y - y) ** 2 > reach * reach:
                 continue
-            distance = _distance_in_mirror(
+            distance = distance_in_mirror(
                 query_descriptors[element], stored_descriptors[stored], sign
             )
             if distance / NORM**2 < distances[element]:
@@ -100,20 +79,18 @@ def element_evidence(
     """
     gains = np.log((chances + FLOOR) / (distances + FLOOR)) + COINCIDENCE
     order = np.argsort(-gains)
-    discs = np.empty((len(order), 3))
+    placed = placed_frames(frames)
     total = 0.0
     for rank, index in enumerate(order):
         if gains[index] <= 0:
             break
-        x, y, ux, uy, vx, vy = frames[index]
-        discs[rank, 0], discs[rank, 1], discs[rank, 2] = x, y, math.sqrt(abs(ux * vy - uy * vx))
         nearest = int64(NORM**2)
         for earlier in range(rank):
             nearest = min(
                 nearest, squared_distance(descriptors, index, descriptors, order[earlier])
             )
         unlike = min(REPEAT + nearest / NORM**2 / (chances[index] + 1e-3), 1)
-        total += novelty(discs, rank) * unlike * gains[index]
+        total += novelty(placed, index, order[:rank]) * unlike * gains[index]
     return total
 
 
@@ -123,25 +100,11 @@ def distances_elsewhere(
 ) -> np.ndarray:
     """From each of these elements to the nearest one at another place of its own page."""
     nearest = np.full(len(elements), NORM**2)
+    placed = placed_frames(frames)
     for row, element in enumerate(elements):
-        x, y, ux, uy, vx, vy = frames[element]
-        for other in range(len(frames)):
-            if (frames[other, 0] - x) ** 2 + (frames[other, 1] - y) ** 2 > abs(ux * vy - uy * vx):
+        own = placed[element]
+        for other, frame in enumerate(placed):
+            if (frame.x - own.x) ** 2 + (frame.y - own.y) ** 2 > own.size_px**2:
                 distance = squared_distance(descriptors, element, descriptors, other)
                 nearest[row] = min(nearest[row], distance)
     return nearest / NORM**2
-
-
-@helper
-def novelty(discs: np.ndarray, rank: int) -> float:
-    """How much of this element, a centre and a size, is not covered by the earlier ones.
-
-    Parallel lines and neighbouring frames repeat one match, and each repeat would count anew.
-    """
-    x, y, size = discs[rank, 0], discs[rank, 1], discs[rank, 2]
-    share = 1.0
-    for earlier in range(rank):
-        apart = (x - discs[earlier, 0]) ** 2 + (y - discs[earlier, 1]) ** 2
-        apart += RESIZED * (size - discs[earlier, 2]) ** 2
-        share = min(share, REPEAT + 3 * apart / (size * discs[earlier, 2]))
-    return share

@@ -22,6 +22,9 @@ from app.runtime.kernel import brief
 
 WEIGHTS_FILE = files("app.matching.nfa") / "weights.json"
 POSES = 3  # that are tried for each page, at most
+# The share of poses that meet a near-twin, and the mean of their sums. They follow the highest 2%
+# of the sums that queries with no match reach.
+TWINS, TWIN_REACH = 7e-5, 15.0
 # The logarithm of the independence is linear in these.
 TRAITS = (
     "one",
@@ -44,11 +47,15 @@ def log10_nfa(total: float, pages: int, crowding: float = 1.0) -> float:
 
     Independent pieces would reach s with probability exp(-s). How many agree for one coincidence
     is itself a matter of chance: with an exponential law for that, the probability is
-    2√s K₁(2√s), which the closed form below follows to within a tenth.
+    2√s K₁(2√s), which the closed form below follows to within a tenth. And a few marks are
+    near-twins, drawn alike by design, whose sums reach further still.
     """
     root = math.sqrt(total)
-    log_probability = 0.5 * math.log1p(math.pi * root) - 2 * root
-    return math.log10(pages * POSES * crowding) + log_probability / math.log(10)
+    by_accident = 0.5 * math.log1p(math.pi * root) - 2 * root
+    by_design = math.log(TWINS) - total / TWIN_REACH
+    return math.log10(pages * POSES * crowding) + float(
+        np.logaddexp(by_accident, by_design)
+    ) / math.log(10)
 
 
 class Weights(NamedTuple):

@@ -21,7 +21,7 @@ from app.matching.pose.contours import (
 )
 from app.matching.pose.edges import Box, bounds
 from app.matching.pose.fitting import refined
-from app.matching.pose.homographies import distortion_of, inverse, jacobian
+from app.matching.pose.homographies import carried_frame, distortion_of, inverse, jacobian
 from app.matching.pose.hypotheses import zoom_of
 from app.matching.pose.surfaces import displace, fit_mesh, side_of
 from app.runtime.kernel import helper, inner, int64, kernel
@@ -211,13 +211,9 @@ def _rarity(
     """
     discs, count = np.empty((len(stored.frames), 4)), 0
     for element in range(len(stored.frames)):
-        x, y, ux, uy, vx, vy = stored.frames[element]
-        w = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
-        u = (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) / w
-        v = (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]) / w
-        if box[0] <= u <= box[2] and box[1] <= v <= box[3]:
-            zoom = (pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]) / (w * w)
-            discs[count] = u, v, 0.5 * abs(zoom * (ux * vy - uy * vx)), float(element)
+        x, y, ux, uy, vx, vy = carried_frame(stored.frames, element, pose)
+        if box[0] <= x <= box[2] and box[1] <= y <= box[3]:
+            discs[count] = x, y, 0.5 * abs(ux * vy - uy * vx), float(element)
             count += 1
     cell_px = side_of(box) / RARITY_CELLS
     sums, weights = np.zeros((RARITY_CELLS, RARITY_CELLS)), np.zeros((RARITY_CELLS, RARITY_CELLS))

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 import app.matching.pose.alignment as align
@@ -16,7 +15,6 @@ from app.matching.pose.contours import (
     octave_of,
 )
 from app.matching.pose.edges import edges_of
-from app.matching.pose.homographies import inverse
 from app.matching.pose.hypotheses import Hypothesis
 from app.matching.pose.partners import ASTRAY, IN_PLACE, MIN_COSINE, PARTNER, find_partners
 from app.runtime.kernel import helper, inner, int64, kernel
@@ -26,7 +24,6 @@ from app.shapes.potential.edge_maps import Maps
 FIRST_FIT_RADIUS_PX = 60
 FIRST_FIT_POINTS = int64(128)
 FIRST_FIT_STEPS, FINE_FIT_STEPS = int64(8), int64(10)
-MIN_CONSENSUS = 7  # pairs; any four give a homography
 
 
 class Candidate(NamedTuple):
@@ -41,24 +38,6 @@ def quick_look(query: Query, hypothesis: Hypothesis) -> Candidate:
     pose, share = first_fit(query, contours_of(votes.stored), pose, centre, radius, zoom)
     looked_at = Hypothesis(votes, pose, centre, radius, support, zoom, rank)
     return Candidate(support**0.8 * max(share, 0.01), looked_at)
-
-
-def by_consensus(query: Contours, hypothesis: Hypothesis) -> Hypothesis | None:
-    """The homography that most of the pairs' centres share.
-
-    Under strong perspective, closest points can lock onto the wrong line of a text and stay there.
-    """
-    _, stored, pairs, _ = hypothesis.votes
-    if len(pairs) < MIN_CONSENSUS:
-        return None
-    seen, kept = query.frames[pairs[:, 0], :2], stored.frames[pairs[:, 1], :2]
-    pose, agrees = cv2.findHomography(kept, seen, cv2.RHO, 0.008 * max(query.size), maxIters=500)
-    if pose is None or agrees.sum() < MIN_CONSENSUS or not np.isfinite(inverse(pose)).all():
-        return None
-    inliers = seen[agrees.ravel() > 0]
-    x, y = inliers.mean(axis=0).tolist()
-    radius = max(float(np.linalg.norm(inliers.std(axis=0))), 20.0)
-    return hypothesis._replace(pose=pose, centre=(x, y), radius=radius)
 
 
 @kernel

@@ -1,10 +1,25 @@
-"""Arithmetic on poses, which are 3x3 homographies."""
+"""Arithmetic on poses, which are 3x3 homographies, and on the frames that they carry."""
 
 import math
 
 import numpy as np
 
-from app.runtime.kernel import brief
+from app.runtime.kernel import brief, helper, inner
+
+# A centre, the images of the unit x and y vectors, and the root of the area that they span.
+FRAME = np.dtype(
+    [(name, "f4") for name in ("x", "y", "ux", "uy", "vx", "vy", "size_px")], align=True
+)
+
+
+@inner
+def placed_frames(rows: np.ndarray) -> np.ndarray:
+    """Rows of `Shapes.frames`, as records."""
+    frames: np.ndarray = np.empty(len(rows), FRAME)
+    for row, frame in enumerate(frames):
+        frame.x, frame.y, frame.ux, frame.uy, frame.vx, frame.vy = rows[row]
+        frame.size_px = math.sqrt(abs(frame.ux * frame.vy - frame.uy * frame.vx))
+    return frames
 
 
 @brief
@@ -49,6 +64,22 @@ def jacobian(pose: np.ndarray, centre: tuple[float, float]) -> tuple[float, floa
         (pose[1, 0] - y * pose[2, 0]) * scale,
         (pose[1, 1] - y * pose[2, 1]) * scale,
     )
+
+
+@helper
+def carried_frame(
+    frames: np.ndarray, row: int, pose: np.ndarray
+) -> tuple[float, float, float, float, float, float]:
+    """Its centre, and its two axes under the pose's linear part there."""
+    x, y, ax, ay, bx, by = frames[row]
+    w = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
+    x, y = (
+        (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) / w,
+        (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]) / w,
+    )
+    a, b = (pose[0, 0] - x * pose[2, 0]) / w, (pose[0, 1] - x * pose[2, 1]) / w
+    c, d = (pose[1, 0] - y * pose[2, 0]) / w, (pose[1, 1] - y * pose[2, 1]) / w
+    return x, y, a * ax + b * ay, c * ax + d * ay, a * bx + b * by, c * bx + d * by
 
 
 def nearest_similarity(pose: np.ndarray, centre: tuple[float, float]) -> np.ndarray:

@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from app.matching.pose.homographies import placed_frames
+from app.matching.pose.repeats import novelty
 from app.matching.shortlist import Votes
-from app.runtime.kernel import brief, helper, inner, kernel
+from app.runtime.kernel import brief, float64, helper, inner, kernel
 
 MAX_SEEDS = 48
 MAX_PAIRS = 400
+REPEATS_SOUGHT = 24  # among the pairs just before
+AXIS_WEIGHT = 0.15  # beside a centre
 MAX_STRETCH = 4.0  # of one direction against the other: a slant of 75°
 # The kernels give rows: the map from stored to query pixels (2x3), then these fields.
 CENTRE_X, CENTRE_Y, RADIUS, SUPPORT, ZOOM, OWNER, RANK, COLUMNS = range(6, 14)
@@ -62,16 +66,10 @@ def _poses_of_pages(
     most: int,
 ) -> np.ndarray:
     """`stored_frames` has a row for each pair. Page i owns the pairs starts[i]:starts[i + 1]."""
-    seen, stored = np.empty((len(pairs), 7)), np.empty((len(pairs), 6))
-    for pair in range(len(pairs)):
-        for column in range(6):
-            seen[pair, column] = query_frames[pairs[pair, 0], column]
-            stored[pair, column] = stored_frames[pair, column]
+    seen, stored = placed_frames(query_frames)[pairs[:, 0]], placed_frames(stored_frames)
+    for pair, frame in enumerate(seen):
         if pairs[pair, 2]:
-            seen[pair, 2], seen[pair, 3] = -seen[pair, 2], -seen[pair, 3]
-        seen[pair, 6] = math.sqrt(
-            abs(seen[pair, 2] * seen[pair, 5] - seen[pair, 3] * seen[pair, 4])
-        )
+            frame.ux, frame.uy = -frame.ux, -frame.uy
     found, total = np.empty((most * (len(starts) - 1), COLUMNS)), 0
     for page in range(len(starts) - 1):
         first, end, room = starts[page], starts[page + 1], found[total : total + most]
@@ -129,13 +127,13 @@ def zoom_of(a: float, b: float, c: float, d: float) -> float:
 
 
 @helper
-def _pose_of(seen: np.ndarray, stored: np.ndarray, pose: np.ndarray) -> None:
-    determinant = stored[2] * stored[5] - stored[3] * stored[4]
-    for axis in range(2):
-        a = (seen[2 + axis] * stored[5] - seen[4 + axis] * stored[3]) / determinant
-        b = (seen[4 + axis] * stored[2] - seen[2 + axis] * stored[4]) / determinant
-        pose[3 * axis], pose[3 * axis + 1] = a, b
-        pose[3 * axis + 2] = seen[axis] - a * stored[0] - b * stored[1]
+def _pose_of(seen: Any, stored: Any, pose: np.ndarray) -> None:
+    """The affine map, row by row, that takes the stored frame to the seen one."""
+    determinant = stored.ux * stored.vy - stored.uy * stored.vx
+    for row, (at, u, v) in enumerate(((seen.x, seen.ux, seen.vx), (seen.y, seen.uy, seen.vy))):
+        a = (u * stored.vy - v * stored.uy) / determinant
+        b = (v * stored.ux - u * stored.vx) / determinant
+        pose[3 * row], pose[3 * row + 1], pose[3 * row + 2] = a, b, at - a * stored.x - b * stored.y
 
 
 @helper
@@ -153,16 +151,16 @@ def _group(
     for pair in range(len(seen)):
         if pair == seed or not is_free[pair]:
             continue
-        x, y, unit = seen[pair, 0], seen[pair, 1], seen[pair, 6]
-        off_x = pose[0] * stored[pair, 0] + pose[1] * stored[pair, 1] + pose[2] - x
-        off_y = pose[3] * stored[pair, 0] + pose[4] * stored[pair, 1] + pose[5] - y
-        apart = (x - seen[seed, 0]) ** 2 + (y - seen[seed, 1]) ** 2
+        x, y, unit = seen[pair].x, seen[pair].y, seen[pair].size_px
+        off_x = pose[0] * stored[pair].x + pose[1] * stored[pair].y + pose[2] - x
+        off_y = pose[3] * stored[pair].x + pose[4] * stored[pair].y + pose[5] - y
+        apart = (x - seen[seed].x) ** 2 + (y - seen[seed].y) ** 2
         if off_x**2 + off_y**2 > (0.3 * unit) ** 2 + slack**2 * apart:
             continue
         # Only y is compared: a symmetric element does not know its own x.
-        off_x = pose[0] * stored[pair, 4] + pose[1] * stored[pair, 5] - seen[pair, 4]
-        off_y = pose[3] * stored[pair, 4] + pose[4] * stored[pair, 5] - seen[pair, 5]
-        if off_x**2 + off_y**2 < 0.25 * (seen[pair, 4] ** 2 + seen[pair, 5] ** 2):
+        off_x = pose[0] * stored[pair].vx + pose[1] * stored[pair].vy - seen[pair].vx
+        off_y = pose[3] * stored[pair].vx + pose[4] * stored[pair].vy - seen[pair].vy
+        if off_x**2 + off_y**2 < 0.25 * (seen[pair].vx ** 2 + seen[pair].vy ** 2):
             group[size] = pair
             size += 1
     return size
@@ -173,14 +171,7 @@ def _support(seen: np.ndarray, gains: np.ndarray, group: np.ndarray) -> float:
     """The sum of the gains. Elements that cover the same place are one piece of evidence."""
     support = 0.0
     for rank, pair in enumerate(group):
-        novelty = 1.0
-        for earlier in group[max(0, rank - 24) : rank]:
-            apart = (seen[pair, 0] - seen[earlier, 0]) ** 2 + (
-                seen[pair, 1] - seen[earlier, 1]
-            ) ** 2
-            apart += (seen[pair, 6] - seen[earlier, 6]) ** 2
-            novelty = min(novelty, 0.15 + 4 * apart / seen[pair, 6] ** 2)
-        support += novelty * gains[pair]
+        support += novelty(seen, pair, group[max(0, rank - REPEATS_SOUGHT) : rank]) * gains[pair]
     return support
 
 
@@ -192,9 +183,9 @@ def _refit(
     weight = seen_x = seen_y = stored_x = stored_y = 0.0
     for pair in group:
         weight += gains[pair]
-        seen_x, seen_y = seen_x + gains[pair] * seen[pair, 0], seen_y + gains[pair] * seen[pair, 1]
-        stored_x += gains[pair] * stored[pair, 0]
-        stored_y += gains[pair] * stored[pair, 1]
+        seen_x, seen_y = seen_x + gains[pair] * seen[pair].x, seen_y + gains[pair] * seen[pair].y
+        stored_x += gains[pair] * stored[pair].x
+        stored_y += gains[pair] * stored[pair].y
     seen_x, seen_y, stored_x, stored_y = (
         seen_x / weight,
         seen_y / weight,
@@ -203,15 +194,25 @@ def _refit(
     )
     xx = xy = yy = ux = uy = vx = vy = spread = 0.0
     for pair in group:
-        for axis in range(3):
-            if axis == 1 and pair != group[0]:
-                continue
-            x, y = stored[pair, 2 * axis], stored[pair, 2 * axis + 1]
-            u, v = seen[pair, 2 * axis], seen[pair, 2 * axis + 1]
-            share = gains[pair] * 0.15
-            if axis == 0:
-                x, y, u, v, share = x - stored_x, y - stored_y, u - seen_x, v - seen_y, gains[pair]
-                spread += share * (2 * (u * u + v * v) + 0.6 * seen[pair, 6] ** 2)
+        one, other, gain = stored[pair], seen[pair], gains[pair]
+        centres = one.x - stored_x, one.y - stored_y, other.x - seen_x, other.y - seen_y, gain
+        spread += gain * (2 * (centres[2] ** 2 + centres[3] ** 2) + 0.6 * other.size_px**2)
+        # Only the seed's x axis counts: a symmetric element does not know its own.
+        x_axes = (
+            float64(one.ux),
+            float64(one.uy),
+            float64(other.ux),
+            float64(other.uy),
+            AXIS_WEIGHT * gain * (pair == group[0]),
+        )
+        y_axes = (
+            float64(one.vx),
+            float64(one.vy),
+            float64(other.vx),
+            float64(other.vy),
+            AXIS_WEIGHT * gain,
+        )
+        for x, y, u, v, share in (centres, x_axes, y_axes):
             xx, xy, yy = xx + share * x * x, xy + share * x * y, yy + share * y * y
             ux, uy = ux + share * u * x, uy + share * u * y
             vx, vy = vx + share * v * x, vy + share * v * y

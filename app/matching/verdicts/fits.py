@@ -8,7 +8,7 @@ from app.matching.nfa.elements import distances_elsewhere, element_evidence
 from app.matching.nfa.evidence import fitted_weights, readings
 from app.matching.nfa.overlay import Chance, Overlay, overlays
 from app.matching.pose.alignment import HOMOGRAPHY
-from app.matching.pose.contours import Query, contours_of
+from app.matching.pose.contours import Contours, Query, contours_of
 from app.matching.pose.hypotheses import Hypothesis
 from app.matching.records import Relation
 from app.matching.relation import relation_of
@@ -36,8 +36,7 @@ class Fit(NamedTuple):
     @property
     def place(self) -> Place:
         laid = self.overlay
-        relations = [relation_of(extents) for extents in (laid.extents, *self.extents)]
-        relation = next((found for found in relations if found != "part"), relations[0])
+        relation = relation_of(laid.extents, self.extents)
         agreeing = laid.agreeing
         if relation == "part":
             inside = ((agreeing >= laid.part[:2]) & (agreeing <= laid.part[2:])).all(axis=1)
@@ -56,10 +55,15 @@ class Fit(NamedTuple):
 
 
 def best_fit(
-    query: Query, hypothesis: Hypothesis, chance: Chance, model: int = HOMOGRAPHY
+    query: Query,
+    hypothesis: Hypothesis,
+    chance: Chance,
+    model: int = HOMOGRAPHY,
+    page: Contours | None = None,
 ) -> Fit | None:
+    """`page` stands for the stored one's contours, when it is not flat."""
     votes, pose, centre, radius, *_ = hypothesis
-    found = overlays(query, contours_of(votes.stored), chance, pose, centre, radius, model)
+    found = overlays(query, page or contours_of(votes.stored), chance, pose, centre, radius, model)
     if not found:
         return None
     rows = np.concatenate([readings(laid.tallies, laid.elements, laid.bending) for laid in found])

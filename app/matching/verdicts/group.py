@@ -19,7 +19,7 @@ from app.matching.verdicts.trial import MIN_PROMISE, Rules, Sighting, Trial
 from app.runtime.sharing import shared_map
 from app.shapes import Shapes
 
-QUICK_LOOKS = 32  # of a batch's best supported poses; more follow while pages keep passing
+QUICK_LOOKS = 44  # of a batch's best supported poses; more follow while pages keep passing
 PATIENCE = 6  # failures after which a batch is given up
 FAMILY_PAGES = 3  # once so many have passed, more are sought
 

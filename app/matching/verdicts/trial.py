@@ -11,10 +11,12 @@ import numpy as np
 
 from app.matching.nfa.overlay import Chance
 from app.matching.pose.alignment import HOMOGRAPHY, SIMILARITY
-from app.matching.pose.contours import Query
-from app.matching.pose.fitting import by_consensus, quick_look
+from app.matching.pose.contours import Query, contours_of
+from app.matching.pose.cylinder import rolled
+from app.matching.pose.fitting import quick_look
 from app.matching.pose.homographies import carried, inverse, jacobian, nearest_similarity
 from app.matching.pose.hypotheses import Hypothesis, hypotheses
+from app.matching.pose.second_look import by_consensus, correspondences
 from app.matching.records import Options
 from app.matching.shortlist import Votes, lies_in
 from app.matching.verdicts.fits import Fit, Place, best_fit
@@ -22,7 +24,10 @@ from app.matching.verdicts.fits import Fit, Place, best_fit
 DOUBTFUL_SUMS, SLIGHT_DISTORTIONS = (15.0, 80.0), (0.04, 0.6)  # worth a second, stiffer fit
 MIN_SUPPORT = 0.6  # of a further pose in a matched page
 MIN_PROMISE = 0.25  # once a page has matched, a less promising pose is not worth a fit
-CONSENSUS_SUPPORT, CONSENSUS_SHARE = 3.0, 0.4  # so supported, and explaining less, it is tried anew
+# A fit gets a second look if many elements speak for it, and it explains less than its share. That
+# is more for rich artwork: of one brewery's labels, the one that is fitted best comes first.
+SECOND_LOOK_SUPPORT, SECOND_LOOK_ELEMENTS = 3.0, 3.5
+RICH_ELEMENTS, ENOUGH_SHARES = (10.0, 20.0), (0.55, 0.75)
 MAX_INSTANCES = 256
 
 
@@ -103,19 +108,35 @@ class Trial:
         if first and _may_have_slanted(first):
             pose = nearest_similarity(first.overlay.pose, hypothesis.centre)
             fits.append(best_fit(query, hypothesis._replace(pose=pose), chance, SIMILARITY))
-        if not first or first.overlay.tallies["share"][:2].max() < CONSENSUS_SHARE:
-            fits += [best_fit(query, agreed, chance) for agreed in self._consensus(hypothesis)]
-        return max(filter(None, fits), key=lambda fit: fit.total, default=None)
+        fit = _best(fits)
+        is_supported = hypothesis.rank == 0 and hypothesis.support >= SECOND_LOOK_SUPPORT
+        if _is_explained(fit):
+            return fit
+        if is_supported or (fit and fit.overlay.elements >= SECOND_LOOK_ELEMENTS):
+            return self._second_look(hypothesis, fit)
+        return fit
 
-    def _consensus(self, hypothesis: Hypothesis) -> list[Hypothesis]:
-        """All of a page's poses would come to the same one, so only its first is given this."""
-        if hypothesis.rank or hypothesis.support < CONSENSUS_SUPPORT:
-            return []
-        agreed = by_consensus(self._rules.query.contours, hypothesis)
-        if agreed is None:
-            return []
-        a, b, c, d = jacobian(agreed.pose, agreed.centre)
-        return [agreed] if self._rules.options.mirror or a * d > b * c else []
+    def _second_look(self, hypothesis: Hypothesis, fit: Fit | None) -> Fit | None:
+        query, chance, stored = (
+            self._rules.query,
+            self._rules.chance,
+            contours_of(self._votes.stored),
+        )
+        pose = fit.overlay.pose if fit else hypothesis.pose
+        pairs = correspondences(query.contours, stored, hypothesis, pose)
+        if (agreed := by_consensus(hypothesis, pairs)) is None or not self._is_allowed(agreed):
+            return fit
+        fit = _best([fit, best_fit(query, agreed, chance)])
+        if _is_explained(fit):
+            return fit
+        pairs = correspondences(query.contours, stored, hypothesis, agreed.pose)
+        if (label := rolled(stored, agreed, pairs)) and self._is_allowed(label[1]):
+            return _best([fit, best_fit(query, label[1], chance, page=label[0])])
+        return fit
+
+    def _is_allowed(self, hypothesis: Hypothesis) -> bool:
+        a, b, c, d = jacobian(hypothesis.pose, hypothesis.centre)
+        return self._rules.options.mirror or a * d > b * c
 
     def _is_new(self, sighting: Sighting) -> bool:
         """Not the place asked about, nor one that is already found: a symmetric mark fits twice."""
@@ -126,8 +147,23 @@ class Trial:
         kept = carried(seen, inverse(sighting.place.pose))
         if page == self.page and window and lies_in(self._votes.stored.on_page(kept), window)[0]:
             return False
-        earlier = (other for other in self.passed if sighting.is_part or not other.is_part)
+        # Only a surer fit makes a match of what was found as a part.
+        is_match, total = not sighting.is_part, sighting.fit.total
+        earlier = (
+            one for one in self.passed if not (is_match and one.is_part and one.fit.total < total)
+        )
         return not any(_explained_by(other.place, seen, kept)[0] for other in earlier)
+
+
+def _is_explained(fit: Fit | None) -> bool:
+    if fit is None:
+        return False
+    enough = np.interp(fit.overlay.elements, RICH_ELEMENTS, ENOUGH_SHARES)
+    return bool(fit.overlay.tallies["share"][:2].max() >= enough)
+
+
+def _best(fits: list[Fit | None]) -> Fit | None:
+    return max(filter(None, fits), key=lambda fit: fit.total, default=None)
 
 
 def _may_have_slanted(fit: Fit) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from app.runtime.kernel import helper, inner, int64, kernel
 from app.shapes.frames.regions import affine_frame, region_moments, whole_frames
 from app.shapes.frames.rows import (
+    ANGLE,
     BITANGENT,
     COLUMNS,
     CONTRAST,
@@ -19,6 +20,8 @@ from app.shapes.frames.rows import (
     LINE,
     MIDDLE,
     POCKET,
+    X,
+    Y,
     put_frame,
 )
 from app.shapes.lines.level_lines import LevelLines
@@ -64,7 +67,7 @@ def _frames(
         first = count if closed[line] else 0
         strength, new = 0.0, 0
         for index in range(count):
-            angles[start + index] = math.floor(curve[index, 2] * 128 / math.pi + 0.5) & 255
+            angles[start + index] = math.floor(curve[index, ANGLE] * 128 / math.pi + 0.5) & 255
             strength += contrast[start + index]
             new += contrast[start + index] > 0
         before = total
@@ -92,10 +95,10 @@ def _unroll(xy: np.ndarray, closed: bool, curve: np.ndarray) -> None:
         after = at + 1 if at < count - 1 else (0 if closed else at)
         turn = _angle(xy[after, 1] - xy[before, 1], xy[after, 0] - xy[before, 0]) - angle
         angle += turn - 2 * math.pi * math.floor(turn / (2 * math.pi) + 0.5)
-        curve[index, 0], curve[index, 1], curve[index, 2] = xy[at, 0], xy[at, 1], angle
+        curve[index, X], curve[index, Y], curve[index, ANGLE] = xy[at, 0], xy[at, 1], angle
     for index in range(count + 1, len(curve)):
-        curve[index, 0], curve[index, 1] = curve[index - count, 0], curve[index - count, 1]
-        curve[index, 2] = curve[index - count, 2] + angle - curve[0, 2]
+        curve[index, X], curve[index, Y] = curve[index - count, X], curve[index - count, Y]
+        curve[index, ANGLE] = curve[index - count, ANGLE] + angle - curve[0, ANGLE]
 
 
 @helper
@@ -103,13 +106,13 @@ def _inflexions(curve: np.ndarray, found: np.ndarray) -> int:
     """Where the tangent's angle is extreme."""
     count = lowest = highest = rising = 0
     for index in range(len(curve)):
-        angle = curve[index, 2]
-        lowest = index if angle < curve[lowest, 2] else lowest
-        highest = index if angle > curve[highest, 2] else highest
-        if rising >= 0 and angle < curve[highest, 2] - INFLEXION_TURN:
+        angle = curve[index, ANGLE]
+        lowest = index if angle < curve[lowest, ANGLE] else lowest
+        highest = index if angle > curve[highest, ANGLE] else highest
+        if rising >= 0 and angle < curve[highest, ANGLE] - INFLEXION_TURN:
             found[count], rising, lowest = highest, -1, index
             count += 1
-        elif rising <= 0 and angle > curve[lowest, 2] + INFLEXION_TURN:
+        elif rising <= 0 and angle > curve[lowest, ANGLE] + INFLEXION_TURN:
             found[count], rising, highest = lowest, 1, index
             count += 1
     if rising:
@@ -121,12 +124,12 @@ def _inflexions(curve: np.ndarray, found: np.ndarray) -> int:
 @helper
 def _reach(curve: np.ndarray, start: int, step: int, dx: float, dy: float, limit: int) -> int:
     """The first point at which the tangent is perpendicular to (dx, dy), or -1."""
-    turn = _angle(dy, dx) - curve[start, 2]
-    heading = curve[start, 2] + turn - 2 * math.pi * math.floor(turn / (2 * math.pi) + 0.5)
+    turn = _angle(dy, dx) - curve[start, ANGLE]
+    heading = curve[start, ANGLE] + turn - 2 * math.pi * math.floor(turn / (2 * math.pi) + 0.5)
     end = min(len(curve) - 1, start + limit) if step > 0 else max(0, start - limit)
     for index in range(start, end, step):
-        off = abs(curve[index, 2] - heading)
-        if off > PERPENDICULAR and (off > 1.5 or abs(curve[index + step, 2] - heading) <= off):
+        off = abs(curve[index, ANGLE] - heading)
+        if off > PERPENDICULAR and (off > 1.5 or abs(curve[index + step, ANGLE] - heading) <= off):
             return index
     return -1
 
@@ -150,16 +153,16 @@ def _muse_frame(
     )
     if first < 0 or last < 0:
         return total
-    x, y = (curve[back, 0] + curve[front, 0]) / 2, (curve[back, 1] + curve[front, 1]) / 2
-    r1 = (curve[first, 0] - x) * dx + (curve[first, 1] - y) * dy
-    r2 = (curve[last, 0] - x) * dx + (curve[last, 1] - y) * dy
+    x, y = (curve[back, X] + curve[front, X]) / 2, (curve[back, Y] + curve[front, Y]) / 2
+    r1 = (curve[first, X] - x) * dx + (curve[first, Y] - y) * dy
+    r2 = (curve[last, X] - x) * dx + (curve[last, Y] - y) * dy
     width, bisector = r2 - r1, (r1 + r2) / 2
     if width < 4:
         return total
     side, middle = 0.0, -1
     for index in range(first, last + 1):
-        side += (curve[index, 1] - y) * dx - (curve[index, 0] - x) * dy
-        if middle < 0 and (curve[index, 0] - x) * dx + (curve[index, 1] - y) * dy >= bisector:
+        side += (curve[index, Y] - y) * dx - (curve[index, X] - x) * dy
+        if middle < 0 and (curve[index, X] - x) * dx + (curve[index, Y] - y) * dy >= bisector:
             middle = index
     vx, vy = (-dy * width, dx * width) if side >= 0 else (dy * width, -dx * width)
     x, y = x + bisector * dx + INSET * vx, y + bisector * dy + INSET * vy
@@ -190,7 +193,7 @@ def _tangent_frames(
             index += 1
             continue
         index = front + 1
-        dx, dy = curve[front, 0] - curve[back, 0], curve[front, 1] - curve[back, 1]
+        dx, dy = curve[front, X] - curve[back, X], curve[front, Y] - curve[back, Y]
         length = math.sqrt(dx * dx + dy * dy)
         if not first <= (back + front) // 2 < first + count or _bends_on(curve, back, front):
             continue
@@ -200,7 +203,7 @@ def _tangent_frames(
         )
     for at in inflexions:
         if first <= at < first + count and 0 < at < len(curve) - 1 and not is_flat[at]:
-            angle = (curve[at - 1, 2] + curve[at, 2] + curve[at + 1, 2]) / 3
+            angle = (curve[at - 1, ANGLE] + curve[at, ANGLE] + curve[at + 1, ANGLE]) / 3
             total = _muse_frame(
                 curve,
                 at,
@@ -217,9 +220,9 @@ def _tangent_frames(
 
 @helper
 def _flat_end(curve: np.ndarray, start: int) -> int:
-    low = high = curve[start, 2]
+    low = high = curve[start, ANGLE]
     for index in range(start + 1, len(curve)):
-        low, high = min(low, curve[index, 2]), max(high, curve[index, 2])
+        low, high = min(low, curve[index, ANGLE]), max(high, curve[index, ANGLE])
         if high - low > FLAT_TURN:
             return index - 1
     return len(curve) - 1
@@ -229,9 +232,9 @@ def _flat_end(curve: np.ndarray, start: int) -> int:
 def _bends_on(curve: np.ndarray, back: int, front: int) -> bool:
     """Is the run just a piece of a wide arc? Its direction would then be arbitrary."""
     length = front - back
-    before = abs(curve[max(0, back - length), 2] - curve[back, 2])
-    after = abs(curve[min(len(curve) - 1, front + length), 2] - curve[front, 2])
-    within = abs(curve[front - length // 4, 2] - curve[back + length // 4, 2])
+    before = abs(curve[max(0, back - length), ANGLE] - curve[back, ANGLE])
+    after = abs(curve[min(len(curve) - 1, front + length), ANGLE] - curve[front, ANGLE])
+    within = abs(curve[front - length // 4, ANGLE] - curve[back + length // 4, ANGLE])
     return max(before, after) < 2 * FLAT_TURN or (
         within > 0.35 * FLAT_TURN and min(before, after) < 2 * FLAT_TURN
     )
@@ -240,8 +243,8 @@ def _bends_on(curve: np.ndarray, back: int, front: int) -> bool:
 @helper
 def _offset(curve: np.ndarray, back: int, front: int, index: int) -> float:
     """The point's signed distance from the chord, times the chord's length."""
-    dx, dy = curve[front, 0] - curve[back, 0], curve[front, 1] - curve[back, 1]
-    return (curve[index, 1] - curve[back, 1]) * dx - (curve[index, 0] - curve[back, 0]) * dy
+    dx, dy = curve[front, X] - curve[back, X], curve[front, Y] - curve[back, Y]
+    return (curve[index, Y] - curve[back, Y]) * dx - (curve[index, X] - curve[back, X]) * dy
 
 
 @helper
@@ -258,7 +261,7 @@ def _pocket_frames(
     for arc in range(len(inflexions) - 1):
         if not first <= inflexions[arc] < first + count:
             continue
-        side = 1 if curve[inflexions[arc + 1], 2] < curve[inflexions[arc], 2] else -1
+        side = 1 if curve[inflexions[arc + 1], ANGLE] < curve[inflexions[arc], ANGLE] else -1
         for arcs in (1, 3):
             if arc + arcs >= len(inflexions):
                 break
@@ -274,7 +277,7 @@ def _pocket_frames(
                         and side * _offset(curve, back, front, front + stride) < 0
                     ):
                         front, moved = front + stride, True
-            dx, dy = curve[front, 0] - curve[back, 0], curve[front, 1] - curve[back, 1]
+            dx, dy = curve[front, X] - curve[back, X], curve[front, Y] - curve[back, Y]
             length = math.sqrt(dx * dx + dy * dy)
             if (
                 moved

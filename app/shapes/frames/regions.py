@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from app.runtime.kernel import helper, inner, int64, kernel
-from app.shapes.frames.rows import UPRIGHT, WHOLE_AFFINE, WHOLE_SIMILAR, put_frame
+from app.shapes.frames.rows import UPRIGHT, WHOLE_AFFINE, WHOLE_SIMILAR, X, Y, put_frame
 
 SPREADS_PER_UNIT = 4.5  # so that a region fills about as much of its frame as an R1R2 element
 MAX_ELONGATION = 4.0  # beyond it, a region's width is too unsteady to normalise by
@@ -14,11 +14,11 @@ MAX_ELONGATION = 4.0  # beyond it, a region's width is too unsteady to normalise
 @kernel
 def region_moments(polygon: np.ndarray) -> tuple[float, float, float, float, float]:
     """The centroid x, y and covariance xx, xy, yy of the region inside, by Green's theorem."""
-    origin_x, origin_y = polygon[0, 0], polygon[0, 1]
+    origin_x, origin_y = polygon[0, X], polygon[0, Y]
     area = sum_x = sum_y = xx = xy = yy = 0.0
     for index in range(1, len(polygon) - 1):
-        ax, ay = polygon[index, 0] - origin_x, polygon[index, 1] - origin_y
-        bx, by = polygon[index + 1, 0] - origin_x, polygon[index + 1, 1] - origin_y
+        ax, ay = polygon[index, X] - origin_x, polygon[index, Y] - origin_y
+        bx, by = polygon[index + 1, X] - origin_x, polygon[index + 1, Y] - origin_y
         triangle = (ax * by - ay * bx) / 2
         area += triangle
         sum_x += triangle * (ax + bx) / 3
@@ -75,7 +75,7 @@ def whole_frames(curve: np.ndarray, count: int, frames: np.ndarray, total: int) 
     for kind in (WHOLE_AFFINE, WHOLE_SIMILAR):
         a, b, c = (yy, -xy, xx) if kind == WHOLE_AFFINE else (1.0, 0.0, 1.0)
         for index in range(count):
-            dx, dy = curve[index, 0] - x, curve[index, 1] - y
+            dx, dy = curve[index, X] - x, curve[index, Y] - y
             radii[index] = a * dx * dx + 2 * b * dx * dy + c * dy * dy
         farthest = radii.max()
         if kind == WHOLE_AFFINE and farthest < 1.15 * radii.min():
@@ -84,7 +84,7 @@ def whole_frames(curve: np.ndarray, count: int, frames: np.ndarray, total: int) 
             far = int(np.argmax(radii))
             if radii[far] < 0.75 * farthest:
                 break
-            dx, dy = curve[far, 0] - x, curve[far, 1] - y
+            dx, dy = curve[far, X] - x, curve[far, Y] - y
             nx, ny = a * dx + b * dy, b * dx + c * dy
             norm = math.sqrt(nx * nx + ny * ny)
             nx, ny = nx / norm, ny / norm

@@ -8,6 +8,8 @@ import numpy as np
 
 from app.runtime.kernel import helper, int64
 
+X, Y, UX, UY, VX, VY = range(6)
+ANGLE = 2  # in a row of a curve, after X and Y: its tangent's, unwrapped
 LINE, MIDDLE, KIND, CONTRAST, COLUMNS = 6, 7, 8, 9, 10  # MIDDLE: the point that centres the code
 BITANGENT, FLAT_PART, INFLEXION, POCKET, WHOLE_AFFINE, WHOLE_SIMILAR, UPRIGHT = map(int64, range(7))
 
@@ -28,6 +30,6 @@ def put_frame(
     if total == len(frames):
         return total
     row = frames[total]
-    row[0], row[1], row[2], row[3], row[4], row[5] = x, y, ux, uy, vx, vy
+    row[X], row[Y], row[UX], row[UY], row[VX], row[VY] = x, y, ux, uy, vx, vy
     row[MIDDLE], row[KIND] = middle, kind
     return total + 1

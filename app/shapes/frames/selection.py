@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from app.runtime.kernel import kernel
-from app.shapes.frames.rows import CONTRAST, KIND
+from app.shapes.frames.rows import CONTRAST, KIND, UX, UY, VX, VY, X, Y
 from app.shapes.layers import Layer
 
 MIN_UNIT_PX = 9.0  # in the frame's own octave; a smaller one is mostly blur
@@ -25,7 +25,7 @@ def select(layers: list[Layer], size: tuple[int, int], budget: int) -> list[np.n
     frames = np.concatenate([layer.frames for layer in layers])
     octaves = np.repeat([layer.octave for layer in layers], counts)
     is_ink = np.repeat([layer.is_ink for layer in layers], counts)
-    units = np.sqrt(np.abs(frames[:, 2] * frames[:, 5] - frames[:, 3] * frames[:, 4]))
+    units = np.sqrt(np.abs(frames[:, UX] * frames[:, VY] - frames[:, UY] * frames[:, VX]))
     merit = CONTRAST_POWER * np.log(frames[:, CONTRAST] + 1) + SIZE_POWER * np.log(
         np.minimum(units, BEST_UNIT_PX) + 1
     )
@@ -57,8 +57,8 @@ def _thin(
     for rank, index in enumerate(order):
         zoom = 1 << octaves[index]
         x, y, tolerance = (
-            frames[index, 0] * zoom,
-            frames[index, 1] * zoom,
+            frames[index, X] * zoom,
+            frames[index, Y] * zoom,
             TWIN * units[index] * zoom,
         )
         column = min(max(int(x / TILE_PX), 0), columns - 1)
@@ -66,18 +66,18 @@ def _thin(
         other = latest[tile]
         while other >= 0:
             other_zoom = 1 << octaves[other]
-            gap = (frames[other, 0] * other_zoom - x) ** 2 + (
-                frames[other, 1] * other_zoom - y
+            gap = (frames[other, X] * other_zoom - x) ** 2 + (
+                frames[other, Y] * other_zoom - y
             ) ** 2
             if gap < tolerance**2 and abs(octaves[other] - octaves[index]) <= 1:
                 same = opposite = 0.0
                 for axis in range(2):
                     gap += (
-                        frames[other, 4 + axis] * other_zoom - frames[index, 4 + axis] * zoom
+                        frames[other, VX + axis] * other_zoom - frames[index, VX + axis] * zoom
                     ) ** 2 / 2
                     mine, theirs = (
-                        frames[index, 2 + axis] * zoom,
-                        frames[other, 2 + axis] * other_zoom,
+                        frames[index, UX + axis] * zoom,
+                        frames[other, UX + axis] * other_zoom,
                     )
                     same += (mine - theirs) ** 2
                     opposite += (mine + theirs) ** 2

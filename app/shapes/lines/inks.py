@@ -147,12 +147,8 @@ def new_edges(
     layout: np.ndarray,
 ) -> np.ndarray:
     """The contrast, but 0 where one of `edges` already runs."""
-    columns, density, origin_x, origin_y = (
-        int(layout[0, 1]),
-        layout[0, 3],
-        layout[0, 4],
-        layout[0, 5],
-    )
+    _, width, _, density, origin_x, origin_y = layout[0]
+    columns = int(width)
     kept = contrast.copy()
     for index in range(len(xy)):
         x, y = xy[index, 0], xy[index, 1]

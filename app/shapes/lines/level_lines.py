@@ -26,6 +26,8 @@ MASKING = 0.3, 0.35
 MASK_PX = int64(4)
 FAR_MASK_PX = int64(12)  # half the share holds this far
 
+X, Y, CONTRAST, RISES = range(4)  # of a crossing
+PLANE, PEAK_X, PEAK_Y, IS_VERTICAL, RANK = range(5)  # of a peak
 _EVERY_DIRECTION = 15
 _EVERY_FOURTH_BYTE = np.uint64(0xFF000000FF)
 
@@ -106,19 +108,19 @@ def _gradient_peaks(planes: np.ndarray, min_contrast: int) -> np.ndarray:
                     while hits:
                         if hits & np.uint64(255):
                             rank = 255 - min(255, int(steps[x] * weight))
-                            found[total, 0], found[total, 1], found[total, 2] = (
+                            found[total, PLANE], found[total, PEAK_X], found[total, PEAK_Y] = (
                                 plane,
                                 x + 1 - vertical,
                                 y,
                             )
-                            found[total, 3], found[total, 4] = vertical, rank
+                            found[total, IS_VERTICAL], found[total, RANK] = vertical, rank
                             ranks[rank + 1] += 1
                             total += 1
                         hits, x = hits >> np.uint64(8), x + 1
     ranks = np.cumsum(ranks)
     peaks = np.empty((total, 4), np.int16)
     for index in range(total):
-        rank = found[index, 4]
+        rank = found[index, RANK]
         for column in range(4):
             peaks[ranks[rank], column] = found[index, column]
         ranks[rank] += 1
@@ -189,8 +191,8 @@ def trace(
         lean = 0.3 * contrast
         rises = (gradient_x > lean) + 2 * (gradient_x < -lean)
         rises += 4 * (gradient_y > lean) + 8 * (gradient_y < -lean)
-        out[count, 0], out[count, 1] = x + share * right_x, y + share * right_y
-        out[count, 2], out[count, 3] = contrast, rises
+        out[count, X], out[count, Y] = x + share * right_x, y + share * right_y
+        out[count, CONTRAST], out[count, RISES] = contrast, rises
         count += 1
         if (x, y, right_x, right_y) == start:
             return count, True
@@ -205,8 +207,8 @@ def trace(
 def _raise_mask(strongest: np.ndarray, line: np.ndarray, block_px: int) -> None:
     """Record the line's contrast in the blocks that it crosses, and in their neighbours."""
     for index in range(0, len(line), block_px):
-        column, row = int(line[index, 0] / block_px), int(line[index, 1] / block_px)
-        contrast = np.uint8(min(line[index, 2], 255))
+        column, row = int(line[index, X] / block_px), int(line[index, Y] / block_px)
+        contrast = np.uint8(min(line[index, CONTRAST], 255))
         for y in range(row, row + 3):
             for x in range(column, column + 3):
                 strongest[y, x] = max(strongest[y, x], contrast)
@@ -237,8 +239,12 @@ def _boundaries(
     for peak in range(len(peaks)):
         if total >= max_points or traced >= 3 * max_points:
             break
-        plane, x, y = int64(peaks[peak, 0]), int64(peaks[peak, 1]), int64(peaks[peak, 2])
-        step_y = int64(peaks[peak, 3])
+        plane, x, y = (
+            int64(peaks[peak, PLANE]),
+            int64(peaks[peak, PEAK_X]),
+            int64(peaks[peak, PEAK_Y]),
+        )
+        step_y = int64(peaks[peak, IS_VERTICAL])
         step_x = 1 - step_y
         u = planes[plane]
         near, far = int64(u[y, x]), int64(u[y + step_y, x + step_x])
@@ -289,13 +295,13 @@ def _boundaries(
         new = strong = firm = 0
         for index in range(count):
             point = line[first + index]
-            rises = _EVERY_DIRECTION if plane else int(point[3])
-            is_new = not known[int(point[1] + 0.5), int(point[0] + 0.5)] & rises
-            xy[total + index, 0], xy[total + index, 1] = point[0], point[1]
-            contrast[total + index] = min(255, int(point[2]) + 1) if is_new else 0
+            rises = _EVERY_DIRECTION if plane else int(point[RISES])
+            is_new = not known[int(point[Y] + 0.5), int(point[X] + 0.5)] & rises
+            xy[total + index, 0], xy[total + index, 1] = point[X], point[Y]
+            contrast[total + index] = min(255, int(point[CONTRAST]) + 1) if is_new else 0
             new += is_new
-            strong += point[2] >= 0.7 * strength
-            firm += point[2] >= weak
+            strong += point[CONTRAST] >= 0.7 * strength
+            firm += point[CONTRAST] >= weak
         is_kept = count >= MIN_CROSSINGS and new >= MIN_NEW_CROSSINGS
         if is_kept:
             # NFA = N · min over μ of B(l/2, k, H(μ)), k samples having |Du| ≥ μ (Tepper et al.)
@@ -310,9 +316,9 @@ def _boundaries(
             )
         for index in range(first, end):
             # A weak stretch stays open to a line of another level that follows it better.
-            if line[index, 2] >= weak:
-                column, row = int(line[index, 0] + 1.5), int(line[index, 1] + 1.5)
-                rises = _EVERY_DIRECTION if plane else int(line[index, 3])
+            if line[index, CONTRAST] >= weak:
+                column, row = int(line[index, X] + 1.5), int(line[index, Y] + 1.5)
+                rises = _EVERY_DIRECTION if plane else int(line[index, RISES])
                 for layer in range(1 + is_kept):
                     for offset in range(-1, 2):
                         margined[layer, row + offset, column] |= rises

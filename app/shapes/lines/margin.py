@@ -11,7 +11,8 @@ SAMPLES = 48  # along a side
 COLOUR_STEP = 16
 FLAT_COLOURS, FLAT_SHARE = 8, 0.88  # in artwork, so few colours cover so much
 SMOOTH_SHARE = 0.75  # and so many pixels are just like their neighbour
-GROUND_SHARES = 0.6, 0.97  # of the border: a colour may be the ground, or surely is
+ALL_ROUND_SHARE = 0.97  # of the border
+SOLID_SHARE = 0.8  # of the area
 PAPER = 255
 
 
@@ -31,9 +32,11 @@ def with_margin(pixels: np.ndarray) -> tuple[np.ndarray, int]:
     shares = np.bincount(_codes(inside).ravel(), minlength=codes.max() + 1) / inside[..., 0].size
     if np.sort(shares)[-FLAT_COLOURS:].sum() < FLAT_SHARE:
         return pixels, 0
-    # Ink and ground differ only by convention: a solid figure is taken to stand on white.
-    is_solid = shares[codes[is_commonest][0]] > 0.5
-    is_ground = is_commonest.mean() >= GROUND_SHARES[int(is_solid)]
+    # Ink and ground differ only by convention. The ground is what goes all round, or else what
+    # holds the four corners without filling nearly all. Any other figure stands on white.
+    corners = _codes(planes[[0, 0, -1, -1], [0, -1, 0, -1]])
+    holds_corners = (corners == codes[is_commonest][0]).all() and shares[corners[0]] < SOLID_SHARE
+    is_ground = holds_corners or is_commonest.mean() >= ALL_ROUND_SHARE
     width = max(6, round(MARGIN_SHARE * max(planes.shape)))
     colour = commonest.tolist() if is_ground else [PAPER] * 3
     return cv2.copyMakeBorder(

@@ -12,7 +12,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from app.runtime.kernel import brief
+from app.runtime.kernel import brief, helper, int32
 from app.shapes.potential.edge_potential import GRID
 from app.shapes.record import DESCRIPTOR_SIZE
 
@@ -40,6 +40,17 @@ def layers_of(inputs: np.ndarray, weights: Sequence[np.ndarray]) -> list[np.ndar
         values.append(values[-1] @ matrices)
         values[-1][0] += bias
     return values
+
+
+@helper
+def distance_in_mirror(one: np.ndarray, other: np.ndarray, mirror_sign: int) -> int:
+    """Squared. A sign of -1 reverses the first one's frame."""
+    total = int32(0)
+    for column in range(EVEN):
+        even = int32(int32(one[column]) - int32(other[column]))
+        odd = int32(int32(one[EVEN + column]) * int32(mirror_sign) - int32(other[EVEN + column]))
+        total = int32(total + even * even + odd * odd)
+    return total
 
 
 @brief

@@ -48,12 +48,13 @@ def nearest_edge_maps(
         total += columns * rows
     cells = np.full(total, EMPTY, np.int32)
     for level in range(levels):
-        start, columns, density = int(layout[level, 0]), int(layout[level, 1]), layout[level, 3]
+        first, width, _, density, origin_x, origin_y = layout[level]
+        start, columns = int(first), int(width)
         for index in range(0, len(edges), 2**level):
             if not (left <= edges[index].x <= right and top <= edges[index].y <= bottom):
                 continue
-            x = int((edges[index].x * density + layout[level, 4] - 0.5) * _PHASES)
-            y = int((edges[index].y * density + layout[level, 5] - 0.5) * _PHASES)
+            x = int((edges[index].x * density + origin_x - 0.5) * _PHASES)
+            y = int((edges[index].y * density + origin_y - 0.5) * _PHASES)
             corner = start + (y // _PHASES - 3) * columns + x // _PHASES - 3
             phase = ((y % _PHASES) * _PHASES + x % _PHASES) * 64
             for row in range(8):

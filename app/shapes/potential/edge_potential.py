@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.runtime.kernel import helper, int64, kernel
-from app.shapes.frames.rows import CONTRAST, LINE
+from app.shapes.frames.rows import COLUMNS, CONTRAST, LINE, UX, UY, VX, VY, X, Y
 from app.shapes.lines.level_lines import LevelLines
 from app.shapes.lines.smoothing import SPACING_PX
 from app.shapes.potential.edge_maps import CELL_PX, EMPTY, POINT_MASK, nearest_edge_maps
@@ -23,6 +23,7 @@ RHO_STEPS = 0.6  # ρ, in steps of the grid
 MAP_LEVELS = 4
 SIDE_PX = 1.8  # from a line to where its two colours are read
 CHANNELS = 4
+BARE_MARGIN_PX = 8.0
 INK_TOLERANCE = 0.5  # of the step across the element's own line
 _PLACE = [(name, "f4") for name in ("x", "y", "along_x", "along_y", "contrast")]
 SIDED_EDGE = np.dtype([*_PLACE, ("colours", "f4", (2, 3))], align=True)  # on its left and its right
@@ -49,6 +50,22 @@ def edge_field(planes: np.ndarray, lines: LevelLines, angles: np.ndarray) -> Edg
 def read_potential(field: EdgeField, frames: np.ndarray) -> np.ndarray:
     """(frames, scale, channel, row, column) float32."""
     return _read(*field, frames)
+
+
+def read_bare_potential(xy: np.ndarray, along: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """The first two channels, of edges that have neither contrast nor colour."""
+    edges, rows = np.zeros(len(xy), SIDED_EDGE), np.zeros((len(frames), COLUMNS), np.float32)
+    edges["x"], edges["y"], edges["along_x"], edges["along_y"], edges["contrast"] = (
+        *xy.T,
+        *along.T,
+        1,
+    )
+    rows[:, :LINE] = frames
+    left, top, right, bottom = np.r_[
+        xy.min(axis=0) - BARE_MARGIN_PX, xy.max(axis=0) + BARE_MARGIN_PX
+    ].tolist()
+    maps = nearest_edge_maps(edges, (left, top, right, bottom), MAP_LEVELS)
+    return _read(edges, *maps, np.ones(1, INK), rows)[:, :, :2]
 
 
 @kernel
@@ -120,7 +137,7 @@ def _read(
     weight, kinship = nearest[4], nearest[5]
     for index in range(len(frames)):
         frame = frames[index]
-        ux, uy, vx, vy = frame[2], frame[3], frame[4], frame[5]
+        ux, uy, vx, vy = frame[UX], frame[UY], frame[VX], frame[VY]
         determinant = ux * vy - uy * vx
         # Context much weaker than the element's own line is likely to be clutter behind it.
         per_contrast = np.float32(1 / (0.7 * frame[CONTRAST] + 1))
@@ -132,15 +149,11 @@ def _read(
             level = 0
             while level < len(layout) - 1 and 2.6 * CELL_PX * 2**level < step_px:
                 level += 1
-            start, columns, rows = (
-                int(layout[level, 0]),
-                int(layout[level, 1]),
-                int(layout[level, 2]),
-            )
-            density, origin_x, origin_y = layout[level, 3], layout[level, 4], layout[level, 5]
+            first, width, height, density, origin_x, origin_y = layout[level]
+            start, columns, rows = int(first), int(width), int(height)
             for node in range(GRID * GRID):
                 a, b = (node % GRID - (GRID - 1) / 2) * step, (node // GRID - (GRID - 1) / 2) * step
-                x, y = frame[0] + a * ux + b * vx, frame[1] + a * uy + b * vy
+                x, y = frame[X] + a * ux + b * vx, frame[Y] + a * uy + b * vy
                 column = min(max(int(x * density + origin_x), 0), columns - 1)
                 row = min(max(int(y * density + origin_y), 0), rows - 1)
                 cell = cells[np.uint64(start + row * columns + column)]
