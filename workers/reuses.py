@@ -33,9 +33,11 @@ def find_recurring_figures(run: Run) -> None:
         corpus = replace(corpus, allowed=np.array(sorted(pages), np.int64))
     _, background = run.catalog.corpora.background(collection)
 
-    def search(shapes: Shapes, page: PageOf) -> Iterator[tuple[PageOf, matching.Instance]]:
+    def search(
+        shapes: Shapes, page: PageOf, count: int
+    ) -> Iterator[tuple[PageOf, matching.Instance]]:
         asked = keys[page], shapes.window
-        options = matching.Options(parameters.epsilon, PAGES_A_SEARCH, asked_place=asked)
+        options = matching.Options(parameters.epsilon / count, PAGES_A_SEARCH, asked_place=asked)
         ranking = matching.search(shapes, corpus, background, options)
         for match in (*ranking.matches, *ranking.shared_parts):
             if match.page in pages:

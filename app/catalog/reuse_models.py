@@ -10,7 +10,7 @@ from app.catalog.parameters import Identifier, PageNumber, Parameters
 
 class ReusesParameters(Parameters):
     epsilon: float = Field(
-        0.01, gt=0, allow_inf_nan=False, description="The false matches to expect for a figure."
+        0.01, gt=0, allow_inf_nan=False, description="The false matches to expect in all."
     )
     filter: str | None = Field(None, description="On metadata. Only these images are looked at.")
 

@@ -17,7 +17,7 @@ def reuses(
     collection: options.Collection = options.DEFAULT_COLLECTION,
     epsilon: Annotated[
         float | None,
-        typer.Option(help="The false matches to expect for a figure.", show_default="0.01"),
+        typer.Option(help="The false matches to expect in all.", show_default="0.01"),
     ] = None,
     filter: options.Filter = None,
     data: options.Data = None,

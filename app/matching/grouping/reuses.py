@@ -33,7 +33,8 @@ WITHIN = 0.65  # of a box
 REPEATED = 0.85  # of a group's places
 MIN_LIKENESS = 0.45
 
-Search = Callable[[Shapes, PageOf], Iterator[tuple[PageOf, Instance]]]
+# Of a figure on its page. The number is that of all figures, which share the false alarms.
+Search = Callable[[Shapes, PageOf, int], Iterator[tuple[PageOf, Instance]]]
 
 
 @dataclass(eq=False)
@@ -87,12 +88,14 @@ class _Survey:
     def __init__(self, library: Library, search: Search) -> None:
         self._library, self._search = library, search
         self._places: dict[PageOf, list[Place]] = defaultdict(list)
+        self._figure_count = 0
 
     def run(self, pages: Sequence[PageOf]) -> list[list[Place]]:
         library = self._library
         seen = [place for found in library.each(self._figures, pages, 0.3) for place in found]
         for place in seen:
             self._places[place.page].append(place)
+        self._figure_count = len(seen)
         seen.sort(key=lambda place: (place.kind == "page", -area(place.box)))
         for start in range(0, len(seen), FIGURES_A_WAVE):
             wave = [
@@ -152,7 +155,9 @@ class _Survey:
         pixels = view.pixels if figure.kind == "page" else _alone(view, figure.outline)
         shapes = extract(pixels, Window(*view.window), as_query=True)
         links = []
-        for page, found in self._search(shapes, figure.page) if len(shapes) else ():
+        for page, found in (
+            self._search(shapes, figure.page, self._figure_count) if len(shapes) else ()
+        ):
             if ends := self._ends(figure, page, found):
                 link = _Link(found.log10_nfa, *ends, found.homography)
                 links += [link] * (self._likeness(*link[1:]) >= MIN_LIKENESS)
