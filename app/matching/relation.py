@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from statistics import median_low
 
+import cv2
 import numpy as np
 
+from app.matching.pose.contours import Contours
+from app.matching.pose.homographies import carried, inverse
 from app.matching.records import Relation
+from app.shapes.record import STEPS_PER_PX, places
 
 # Pairs are for two drawings, and for a photo. A drawing shows all that it has. In a photo, glare,
 # blur and the curve of a bottle hide some.
 CLUTTERS = 0.03, 0.25
 SHOWN = 0.57, 0.31
 CONCORD = 0.77, 0.47
+SPANNED = 0.3
 WHOLE = 0.85  # with less of a picture in view, the other shows only some of it
 ALIKE = 0.6  # of what is shown of the one, must be shown of the other, for both to be whole
 LEAST_OVERLAP, OVERLAP_CONCORD, OVERLAP_CUTS = 0.25, 0.7, 4
@@ -41,3 +46,21 @@ def _at_one_octave(extents: np.ndarray, clutter: float) -> Relation:
     if min(in_view) >= WHOLE and min(stored, query) >= ALIKE * max(stored, query):
         return "whole"
     return "image_in_query" if stored > query else "query_in_image"
+
+
+def is_a_corner(agreeing: np.ndarray, pose: np.ndarray, query: Contours, stored: Contours) -> bool:
+    """Whether what agrees spans little of both. A watermark may be a soft photo's strongest part."""
+    outline = cv2.convexHull(agreeing)[:, 0]
+    outlines = outline, carried(outline, inverse(pose)).astype(np.float32)
+    return all(
+        cv2.contourArea(one) < SPANNED * _area(page)
+        for one, page in zip(outlines, (query, stored), strict=True)
+    )
+
+
+def _area(page: Contours) -> float:
+    """Within the hull of its finest lines."""
+    octave = page.lines["octave"][0]
+    points = page.points[: page.lines["end"][page.lines["octave"] == octave][-1]]
+    hull = cv2.convexHull(places(points[:: 1 + len(points) // 500]).astype(np.float32))
+    return cv2.contourArea(hull) * (2**octave / STEPS_PER_PX) ** 2

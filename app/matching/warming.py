@@ -7,7 +7,6 @@ import numpy as np
 from app.matching.memory_corpus import MemoryCorpus
 from app.matching.nfa.background import builtin_background
 from app.matching.nfa.rareness import nearest_centres
-from app.matching.pose.contours import query_of
 from app.matching.pose.homographies import nearest_similarity
 from app.matching.records import Options
 from app.matching.searching import compare, search
@@ -26,5 +25,5 @@ def warm_up() -> None:
     # What only a doubtful fit, a shared part and a rebuild call.
     nearest_similarity(np.eye(3), (0.0, 0.0))
     if fit := on_itself(shapes, shapes, background):
-        fit.in_its_own_page(query_of(shapes), background.chance_for(shapes))
+        fit.in_its_own_page(background.chance_for(shapes))
     nearest_centres(shapes.descriptors.copy(), background.centres)

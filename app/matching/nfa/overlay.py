@@ -1,5 +1,6 @@
 """Lay a page over the query under a pose, and read the pieces of both."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from app.shapes.potential.edge_maps import Maps, nearest_edge_maps
 
 MAX_DISTORTION = 2.2  # no view is more slanted; a pose that is has collapsed onto a line
 COARSE_SIDE_PX = 130
+FINEST_SIDE_PX, FINEST_RADIUS_PX = 900, 80
 OCTAVES_READ = 3  # the finest tells copies from look-alikes; the others forgive blur
 HOPELESS_SHARE, HOPELESS_ELEMENTS = 0.3, 2.0  # at a coarse octave: the finer one is not tried
 RARITY_CELLS, RARITY_ELEMENTS = 12, 64
@@ -86,11 +88,14 @@ def overlays(
             zoom, asked, stored, side / COARSE_SIDE_PX
         )
         chances = np.full(len(stored.frames), np.nan)
-        for step in range(coarser, -1, -1):
+        # Two large pages need not be read in full, unless what they share is small.
+        excess = min(side / FINEST_SIDE_PX, radius / FINEST_RADIUS_PX) / (1 << finest_seen)
+        finest = min(max(math.ceil(math.log2(excess)), 0), coarser)
+        for step in range(coarser, finest - 1, -1):
             seen, maps = octave_of(query, finest_seen + step)
             kept = unpacked(stored, finest_kept + step)
             pose = refined(pose, seen, maps, kept, centre, radius, model)
-            if step >= OCTAVES_READ:
+            if step >= finest + OCTAVES_READ:
                 continue
             laid = _overlay(query, stored, seen, maps, kept, pose, model, chance, chances)
             if laid is not None:

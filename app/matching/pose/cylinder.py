@@ -10,14 +10,19 @@ import numpy as np
 
 from app.matching.pose.contours import Contours
 from app.matching.pose.hypotheses import Hypothesis
-from app.matching.pose.second_look import Correspondences, misfits, trusted_at
+from app.matching.pose.second_look import (
+    Correspondences,
+    is_better,
+    misfits,
+    trusted_at,
+    weights_of,
+)
 from app.shapes.potential.edge_potential import TANGENTS
 from app.shapes.record import STEPS_PER_PX, places
 
 WRAPS = 1.2, 2.0, 2.8, 3.8, 5.0, 6.2  # rad that the whole page goes round
 SCALES = 6.0, 4.0, 2.5, 1.5, 1.0, 1.0  # of the tolerance, step by step
 MIN_INLIERS = 9
-MIN_GAIN = 1.1  # over the flat pose: or it would only roll out of sight what disagrees
 EDGE_ON = 0.35  # what is foreshortened to less than this is out of sight
 
 
@@ -39,18 +44,19 @@ def rolled(
     stored: Contours, hypothesis: Hypothesis, pairs: Correspondences
 ) -> tuple[Contours, Hypothesis] | None:
     """The page rolled as the pairs ask, and a pose for it: the best flat fit of the page itself."""
-    flat_weights = _weights(misfits(pairs, hypothesis.pose), 1.0)
     if len(pairs.seen) < MIN_INLIERS:
         return None
     tried = [(axis, wrap / stored.size[axis]) for axis in (0, 1) for wrap in WRAPS]
     terms = np.array([_terms(pairs.kept, *way) for way in tried])
-    squares = np.tile(misfits(pairs, hypothesis.pose), (len(tried), 1))
+    flat = misfits(pairs, hypothesis.pose)
+    squares = np.tile(flat, (len(tried), 1))
     for scale in SCALES:
-        matrices = _least_squares(terms, pairs.seen, _weights(squares, scale))
+        matrices = _least_squares(terms, pairs.seen, weights_of(squares, scale))
         squares = ((terms @ matrices - pairs.seen) ** 2).sum(axis=2) / pairs.tolerance_px**2
-    best = int(_weights(squares, 1.0).sum(axis=1).argmax())
-    weights = _weights(squares[best], 1.0)
-    if np.sum(squares[best] < 1) < MIN_INLIERS or weights.sum() < MIN_GAIN * flat_weights.sum():
+    best = int(weights_of(squares).sum(axis=1).argmax())
+    weights = weights_of(squares[best])
+    # With no more pairs than a flat pose, it would only roll out of sight what disagrees.
+    if np.sum(squares[best] < 1) < MIN_INLIERS or not is_better(squares[best], flat):
         return None
     affine = _least_squares(
         np.column_stack([pairs.kept, np.ones(len(weights))]), pairs.seen, weights
@@ -66,10 +72,6 @@ def rolled(
 def _terms(xy: np.ndarray, axis: int, per_px: float) -> np.ndarray:
     angles, heights = per_px * xy[:, axis].astype(float), per_px * xy[:, 1 - axis]
     return np.column_stack([np.sin(angles), np.cos(angles), heights, np.ones(len(xy))])
-
-
-def _weights(squares: np.ndarray, scale: float) -> np.ndarray:
-    return 1 / (1 + squares / scale**2) ** 2
 
 
 def _least_squares(terms: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -18,6 +18,8 @@ from app.shapes.potential.descriptors import NORM, distance_in_mirror
 REACH = 0.15  # of the side of what is matched: how far a partner is looked for
 SAME_AXES = 0.5  # in the frame's own units
 MAX_DISTANCE = 0.6  # squared, between the descriptors
+MOST_SOUGHT, MOST_PAIRS = 600, 400  # of the page's elements, and of the pairs from each source
+MIN_GAIN, MIN_EXTRA = 1.1, 2.0  # a second pose must win over this many times the pairs, and more
 MIN_CONSENSUS = 7  # pairs; any four give a homography
 TOLERANCE = 0.012  # of the side
 
@@ -38,7 +40,7 @@ def correspondences(
     near = _near_pairs(
         query.frames, query.descriptors, stored.frames, stored.descriptors, pose, REACH * side
     )
-    pairs = np.concatenate([near, hypothesis.votes.pairs[:, :2]])
+    pairs = np.concatenate([near[:MOST_PAIRS], hypothesis.votes.pairs[:MOST_PAIRS, :2]])
     pairs = pairs[np.sort(np.unique(pairs @ [len(stored.frames), 1], return_index=True)[1])]
     return Correspondences(
         query.frames[pairs[:, 0], :2], stored.frames[pairs[:, 1], :2], max(TOLERANCE * side, 2.0)
@@ -63,6 +65,15 @@ def trusted_at(hypothesis: Hypothesis, pose: np.ndarray, seen: np.ndarray) -> Hy
     return hypothesis._replace(pose=pose, centre=(x, y), radius=radius)
 
 
+def weights_of(squares: np.ndarray, scale: float = 1.0) -> np.ndarray:
+    return 1 / (1 + squares / scale**2) ** 2
+
+
+def is_better(squares: np.ndarray, than: np.ndarray) -> bool:
+    """By their misfits."""
+    return bool(weights_of(squares).sum() >= MIN_GAIN * weights_of(than).sum() + MIN_EXTRA)
+
+
 def misfits(pairs: Correspondences, pose: np.ndarray) -> np.ndarray:
     """Squared, in tolerances."""
     return ((carried(pairs.kept, pose) - pairs.seen) ** 2).sum(axis=1) / pairs.tolerance_px**2
@@ -78,11 +89,12 @@ def _near_pairs(
     reach: float,
 ) -> np.ndarray:
     """For each stored element, the likest one within reach that is turned and sized alike."""
-    pairs, distances = np.empty((len(stored_frames), 2), np.int64), np.empty(len(stored_frames))
+    pairs = np.empty((len(stored_frames), 2), np.int64)
+    distances = np.full(len(stored_frames), np.inf)
     placed = placed_frames(query_frames)
-    for stored in range(len(stored_frames)):
+    for stored in range(0, len(stored_frames), 1 + len(stored_frames) // MOST_SOUGHT):
         x, y, ux, uy, vx, vy = carried_frame(stored_frames, stored, pose)
-        pairs[stored, 1], distances[stored] = stored, np.inf
+        pairs[stored, 1] = stored
         for element, seen in enumerate(placed):
             if (seen.x - x) ** 2 + (seen.y - y) ** 2 > reach * reach:
                 continue

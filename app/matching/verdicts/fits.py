@@ -11,7 +11,7 @@ from app.matching.pose.alignment import HOMOGRAPHY
 from app.matching.pose.contours import Contours, Query, contours_of
 from app.matching.pose.hypotheses import Hypothesis
 from app.matching.records import Relation
-from app.matching.relation import relation_of
+from app.matching.relation import is_a_corner, relation_of
 from app.shapes import Shapes
 
 
@@ -28,6 +28,7 @@ class Fit(NamedTuple):
     readings: np.ndarray  # of every octave
     extents: list[np.ndarray]  # likewise
     hypothesis: Hypothesis
+    query: Contours
 
     @property
     def stored(self) -> Shapes:
@@ -38,18 +39,20 @@ class Fit(NamedTuple):
         laid = self.overlay
         relation = relation_of(laid.extents, self.extents)
         agreeing = laid.agreeing
+        if is_a_corner(agreeing, laid.pose, self.query, contours_of(self.stored)):
+            relation = "part"
         if relation == "part":
             inside = ((agreeing >= laid.part[:2]) & (agreeing <= laid.part[2:])).all(axis=1)
             agreeing = agreeing[inside] if inside.any() else agreeing
         return Place(laid.pose, agreeing, relation, laid.inverted)
 
-    def in_its_own_page(self, query: Query, chance: Chance) -> "Fit":
+    def in_its_own_page(self, chance: Chance) -> "Fit":
         """Judged against the rest of its page too, where a word's letters are all found again."""
         laid, stored = self.overlay, self.stored
         seen, kept = laid.pairs[:, 0], laid.pairs[:, 1].copy()
         usual = chance.distances[seen]
         nearer = np.minimum(usual, distances_elsewhere(stored.frames, stored.descriptors, kept))
-        pairs = query.contours.frames[seen], stored.descriptors[kept], laid.distances
+        pairs = self.query.frames[seen], stored.descriptors[kept], laid.distances
         left = element_evidence(*pairs, nearer) / (element_evidence(*pairs, usual) + 1e-9)
         return self._replace(total=self.total * min(left, 1) ** 2)
 
@@ -69,4 +72,11 @@ def best_fit(
     rows = np.concatenate([readings(laid.tallies, laid.elements, laid.bending) for laid in found])
     sums = fitted_weights().sums(rows).reshape(len(found), -1).max(axis=1)
     best = int(sums.argmax())
-    return Fit(float(sums[best]), found[best], rows, [laid.extents for laid in found], hypothesis)
+    return Fit(
+        float(sums[best]),
+        found[best],
+        rows,
+        [laid.extents for laid in found],
+        hypothesis,
+        query.contours,
+    )

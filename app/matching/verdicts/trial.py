@@ -16,7 +16,7 @@ from app.matching.pose.cylinder import rolled
 from app.matching.pose.fitting import quick_look
 from app.matching.pose.homographies import carried, inverse, jacobian, nearest_similarity
 from app.matching.pose.hypotheses import Hypothesis, hypotheses
-from app.matching.pose.second_look import by_consensus, correspondences
+from app.matching.pose.second_look import by_consensus, correspondences, is_better, misfits
 from app.matching.records import Options
 from app.matching.shortlist import Votes, lies_in
 from app.matching.verdicts.fits import Fit, Place, best_fit
@@ -28,7 +28,7 @@ MIN_PROMISE = 0.25  # once a page has matched, a less promising pose is not wort
 # is more for rich artwork: of one brewery's labels, the one that is fitted best comes first.
 SECOND_LOOK_SUPPORT, SECOND_LOOK_ELEMENTS = 3.0, 3.5
 RICH_ELEMENTS, ENOUGH_SHARES = (10.0, 20.0), (0.55, 0.75)
-MAX_INSTANCES = 256
+MAX_INSTANCES, MAX_PARTS = 256, 4
 
 
 class Rules(NamedTuple):
@@ -70,7 +70,9 @@ class Trial:
         is_left = np.ones(len(pairs), np.bool_)
         for count, (_, place) in enumerate(self.passed, 1):  # the list grows as more are found
             is_left &= ~_explained_by(place, seen, kept)
-            if count == len(self.passed) and count < MAX_INSTANCES:
+            if count == len(self.passed) and count < (
+                MAX_PARTS if place.relation == "part" else MAX_INSTANCES
+            ):
                 left = Votes(page, stored, pairs[is_left], gains[is_left])
                 others = hypotheses(query.contours.frames, [left], self._rules.options.mirror, 4)
                 looks = [
@@ -90,7 +92,7 @@ class Trial:
             if not self._is_new(sighting):
                 return False
             if sighting.is_part:
-                fit = fit.in_its_own_page(self._rules.query, self._rules.chance)
+                fit = fit.in_its_own_page(self._rules.chance)
             if self._is_meaningful(fit):
                 self.passed.append(sighting._replace(fit=fit))
                 return True
@@ -126,10 +128,11 @@ class Trial:
         pairs = correspondences(query.contours, stored, hypothesis, pose)
         if (agreed := by_consensus(hypothesis, pairs)) is None or not self._is_allowed(agreed):
             return fit
-        fit = _best([fit, best_fit(query, agreed, chance)])
-        if _is_explained(fit):
-            return fit
-        pairs = correspondences(query.contours, stored, hypothesis, agreed.pose)
+        if not fit or is_better(misfits(pairs, agreed.pose), misfits(pairs, pose)):
+            fit = _best([fit, best_fit(query, agreed, chance)])
+            if _is_explained(fit):
+                return fit
+            pairs = correspondences(query.contours, stored, hypothesis, agreed.pose)
         if (label := rolled(stored, agreed, pairs)) and self._is_allowed(label[1]):
             return _best([fit, best_fit(query, label[1], chance, page=label[0])])
         return fit
