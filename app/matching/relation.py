@@ -49,7 +49,7 @@ def _at_one_octave(extents: np.ndarray, clutter: float) -> Relation:
 
 
 def is_a_corner(agreeing: np.ndarray, pose: np.ndarray, query: Contours, stored: Contours) -> bool:
-    """Whether what agrees spans little of both. A watermark may be a soft photo's strongest part."""
+    """What agrees spans little of both: a watermark may be a soft photo's strongest part."""
     outline = cv2.convexHull(agreeing)[:, 0]
     outlines = outline, carried(outline, inverse(pose)).astype(np.float32)
     return all(
