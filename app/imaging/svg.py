@@ -83,7 +83,9 @@ class _Copier:
                     self._depth -= 1
         except etree.XMLSyntaxError as error:
             if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT:
-                raise TooLarge("The SVG's entities expand to many times its size.") from error
+                raise TooLarge(
+                    "The SVG is nested too deep, or its entities expand to many times its size."
+                ) from error
             raise
         if None not in root.nsmap:  # as in icons copied out of a web page
             root.set("xmlns", "http://www.w3.org/2000/svg")

@@ -23,6 +23,7 @@ NEIGHBOURS = 10, 40
 MAX_PAIRS = 400_000
 STRETCH = 4
 POSED_LOOK_ALIKES = 10
+PART_DECADES = 1  # word marks in one typeface share parts more easily
 MAX_LOOK_ALIKES = 1001
 
 
@@ -101,11 +102,12 @@ def _posed(
     usual = replace(options, epsilon=Options().epsilon, limit=POSED_LOOK_ALIKES, group_of=None)
     verdict = GroupVerdict(query, corpus, background, usual, seeks_instances=False)
     verdict.examine(listed)
-    return {
-        page: math.log10(usual.epsilon)
-        - background.log10_nfa(max(one.fit.total for one in found), corpus.page_count)
-        for page, found in (verdict.matched | verdict.sharing).items()
-    }
+    decades = {}
+    for page, found in (verdict.matched | verdict.sharing).items():
+        log10_nfa = background.log10_nfa(max(one.fit.total for one in found), corpus.page_count)
+        doubt = PART_DECADES * (page in verdict.sharing)
+        decades[page] = max(math.log10(usual.epsilon) - log10_nfa - doubt, 0)
+    return decades
 
 
 def _surest_first(matches: Iterable[PageMatch]) -> list[PageMatch]:

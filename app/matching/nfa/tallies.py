@@ -11,6 +11,7 @@ from app.runtime.kernel import inner
 PATCHES = 6  # across a side, when asking whether agreement is spread over it
 AGREEING_PATCH = 0.2, 0.5  # a patch counts from the first share of agreement, and fully at the last
 DIRECTIONS = 12
+CELL_COST = 0.0005  # of all the gain: or a part would take in the cells that hold next to nothing
 PART_CELLS = 16
 PART_SHARE = 0.45  # a part takes in the cells in which more than this agrees
 
@@ -82,7 +83,7 @@ def best_part(sides: tuple[np.ndarray, np.ndarray], box: Box) -> Box:
             if box[0] <= arc.x <= box[2] and box[1] <= arc.y <= box[3]:
                 row, column = int((arc.y - box[1]) / cell_px), int((arc.x - box[0]) / cell_px)
                 gains[row, column] += arc.worth * (arc.agrees - PART_SHARE)
-    gains -= 1e-3  # or it would take in any number of empty cells
+    gains -= 1e-3 + CELL_COST * np.maximum(gains, 0).sum()
     best, cells, columns = -np.inf, (0, 0, 0, 0), np.empty(PART_CELLS)
     for top in range(PART_CELLS):
         columns[:] = 0
