@@ -29,6 +29,7 @@ class Fit(NamedTuple):
     extents: list[np.ndarray]  # likewise
     hypothesis: Hypothesis
     query: Contours
+    is_rolled: bool
 
     @property
     def stored(self) -> Shapes:
@@ -39,7 +40,9 @@ class Fit(NamedTuple):
         laid = self.overlay
         relation = relation_of(laid.extents, self.extents)
         agreeing = laid.agreeing
-        if is_a_corner(agreeing, laid.pose, self.query, contours_of(self.stored)):
+        if not self.is_rolled and is_a_corner(
+            agreeing, laid.pose, self.query, contours_of(self.stored)
+        ):
             relation = "part"
         if relation == "part":
             inside = ((agreeing >= laid.part[:2]) & (agreeing <= laid.part[2:])).all(axis=1)
@@ -79,4 +82,5 @@ def best_fit(
         [laid.extents for laid in found],
         hypothesis,
         query.contours,
+        page is not None,
     )

@@ -133,6 +133,9 @@ class Trial:
             if _is_explained(fit):
                 return fit
             pairs = correspondences(query.contours, stored, hypothesis, agreed.pose)
+        # Between two clean drawings, rolling only squeezes one word until it fits another.
+        if fit and not any(extents["clutter"].any() for extents in fit.extents):
+            return fit
         if (label := rolled(stored, agreed, pairs)) and self._is_allowed(label[1]):
             return _best([fit, best_fit(query, label[1], chance, page=label[0])])
         return fit
