@@ -18,6 +18,7 @@ from app.matching.pose.homographies import carried, inverse, jacobian, nearest_s
 from app.matching.pose.hypotheses import Hypothesis, hypotheses
 from app.matching.pose.second_look import by_consensus, correspondences, is_better, misfits
 from app.matching.records import Options
+from app.matching.relation import CLUTTERS
 from app.matching.shortlist import Votes, lies_in
 from app.matching.verdicts.fits import Fit, Place, best_fit
 
@@ -134,7 +135,7 @@ class Trial:
                 return fit
             pairs = correspondences(query.contours, stored, hypothesis, agreed.pose)
         # Between two clean drawings, rolling only squeezes one word until it fits another.
-        if fit and not any(extents["clutter"].any() for extents in fit.extents):
+        if fit and max(extents["clutter"].max() for extents in fit.extents) <= CLUTTERS[0]:
             return fit
         if (label := rolled(stored, agreed, pairs)) and self._is_allowed(label[1]):
             return _best([fit, best_fit(query, label[1], chance, page=label[0])])
