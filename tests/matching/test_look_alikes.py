@@ -10,7 +10,8 @@ from app.matching.look_alikes.ranking import look_alikes
 from app.matching.memory_corpus import MemoryCorpus
 from app.shapes import Window, extract
 from app.shapes.figure import EVEN, PIECES
-from app.training.figure_tables import bend, silhouette
+from app.synthetic.disguises import bend
+from app.training.figure_tables import silhouette
 
 CLASSES, MEMBERS = 25, 12
 

@@ -19,7 +19,6 @@ TALLY = np.dtype(
     [
         ("evidence", "f8"),  # the worth of the arcs that agree
         ("share", "f8"),  # that, of the worth of all the arcs
-        ("explained", "f8"),  # the share of the contour that agrees, whatever its worth
         ("spread", "f8"),  # the share of the patches in which much agrees
         ("in_view", "f8"),  # the share of the picture's contour that was read
         ("clutter", "f8"),  # the share of lines that fade out
@@ -60,11 +59,7 @@ def tally(arcs: np.ndarray, box: Box, in_view: float, tallies: np.ndarray, row: 
         occupied += vote
         spread += vote * min(max(excess / (AGREEING_PATCH[1] - AGREEING_PATCH[0]), 0), 1)
     own = tallies[row]
-    own.evidence, own.share, own.explained = (
-        evidence,
-        evidence / (worth + 1e-3),
-        agreeing / (weight + 1e-3),
-    )
+    own.evidence, own.share = evidence, evidence / (worth + 1e-3)
     own.spread, own.in_view = spread / (occupied + 1e-9), in_view * weight / everywhere
     own.exactly, own.directions = (
         exactly / (agreeing + 1),
