@@ -42,6 +42,7 @@ def measure(files: list[File], scratch: Path) -> dict[str, float]:
             f"search a folder of one in {QUERY_SHARE}": seconds_of("search", queries, data),
             "compare": seconds_of("compare", query, query, data),
             "duplicates": seconds_of("duplicates", data),
+            "list": seconds_of("list", data),
         }
         server.stop()
         return figures | {"search a file, with no server": seconds_of("search", query, data)}

@@ -1,7 +1,7 @@
 """What each epsilon costs and buys on a set with known answers, down to the far tail.
 
 To reach that tail, the set's absent queries are asked again and again: turned, resized, mirrored
-and worn anew each time.
+and worn anew each time. So is each stored image, once, as if it were not stored.
 """
 
 import argparse
@@ -52,15 +52,23 @@ def main() -> None:
         query = shapes_of(varied(absent[number % len(absent)], number), as_query=True)
         return searcher.least_log10_nfa(query, EPSILONS[0])
 
+    def log10_nfa_without_itself(page: int) -> float:
+        query = shapes_of(varied(decoded(stored[page].content), page), as_query=True)
+        return searcher.without(page).least_log10_nfa(query, EPSILONS[0])
+
     present = np.array(on_every_core(log10_nfa, [case for case in cases if case.right]))
     own = np.array(on_every_core(log10_nfa, [case for case in cases if not case.right]))
     many = np.array(on_every_core(varied_log10_nfa, range(arguments.absent)))
+    unstored = np.array(on_every_core(log10_nfa_without_itself, range(len(stored))))
     columns = {
         str(epsilon): {
             "found, %": 100 * np.mean(present <= np.log10(epsilon)),
             f"false alarms on the set's {len(own)} absent queries, %": 100
             * np.mean(own <= np.log10(epsilon)),
             f"false alarms among {len(many):,} varied ones": np.sum(many <= np.log10(epsilon)),
+            f"matches among the {len(stored):,} stored images": np.sum(
+                unstored <= np.log10(epsilon)
+            ),
         }
         for epsilon in EPSILONS
     }

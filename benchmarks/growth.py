@@ -1,4 +1,4 @@
-"""One collection, grown with drawn distractors: speed, accuracy, memory and restart at each size.
+"""One collection, grown with distractors: speed, accuracy, memory and restart at each size.
 
 Most images arrive as imports, and the last few of each step as single uploads. Drawing and
 zipping are not timed.
@@ -7,19 +7,29 @@ zipping are not timed.
 import argparse
 import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
+from pathlib import Path
 
+import cv2
+import numpy as np
+
+from app import synthetic
+from app.parallel import CORES, map_ahead
 from benchmarks import searching
 from benchmarks.harness import Collection, File, print_table, serving, timed, zipped
 from benchmarks.image_sets import (
+    FIRST_SEED,
     Case,
     add_distractors_argument,
     add_set_arguments,
     chosen_set,
     distractors,
+    encoded,
 )
 
 IMAGES_PER_ZIP = 25_000
+SCAN_SIZE = np.array([1448, 2048])
 SINGLE_UPLOADS = 200
 WORKER_LETS_GO_S = 3  # during a job, it holds a second copy of the index
 
@@ -40,6 +50,15 @@ def grow(collection: Collection, files: Iterator[File], count: int) -> dict[str,
     }
 
 
+def scans(count: int) -> Iterator[File]:
+    def scan(seed: int) -> File:
+        page = cv2.resize(synthetic.text_page(seed, *SCAN_SIZE // 2), SCAN_SIZE.tolist())
+        return encoded(f"scan{seed}.jpg", page[..., 0])
+
+    with ThreadPoolExecutor(CORES) as pool:
+        yield from map_ahead(pool, scan, range(FIRST_SEED, FIRST_SEED + count))
+
+
 def measure(
     files: Iterable[File], cases: list[Case], sizes: list[int], under_load: bool
 ) -> Iterator[dict[str, float]]:
@@ -51,6 +70,8 @@ def measure(
         collection = Collection(server, "growing")
         for before, size in zip([0, *sizes], sizes, strict=False):
             figures = grow(collection, stream, size - before)
+            background = f"/v1/admin/collections/{collection.name}/background"
+            print(size, server.call("GET", background).json())
             figures |= searching.one_at_a_time(collection, cases)
             if under_load:
                 figures |= searching.two_clients(collection, queries)
@@ -76,12 +97,20 @@ def main() -> None:
     parser.add_argument(
         "--under-load", action="store_true", help="also two clients, and searches in a rebuild"
     )
+    parser.add_argument("--icons", type=Path, help="fill up from the unpacked `@iconify/json`")
+    parser.add_argument("--scans", action="store_true", help="fill up with printed pages")
     arguments = parser.parse_args()
     stored, cases = chosen_set(arguments)
     sizes = sorted(set(arguments.sizes))
     if sizes[0] < len(stored):
         parser.error(f"the first size must hold the set's {len(stored)} images")
-    files = chain(stored, distractors(arguments.distractors, sizes[-1] - len(stored)))
+    wanted = sizes[-1] - len(stored)
+    filling = (
+        scans(wanted)
+        if arguments.scans
+        else distractors(arguments.distractors, wanted, arguments.icons)
+    )
+    files = chain(stored, filling)
     columns = {}
     for size, figures in zip(
         sizes, measure(files, cases, sizes, arguments.under_load), strict=True

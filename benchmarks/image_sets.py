@@ -14,6 +14,7 @@ import numpy as np
 from app import synthetic
 from app.training.sets import read_truth
 from benchmarks.harness import File
+from benchmarks.icons import icon_documents, icon_picture
 
 FIRST_SEED = 50_000_000  # far from the seeds that the shipped tables are learnt from
 SCENE_EVERY = 10  # one in ten is photo-like, and takes six times as long to draw as a mark
@@ -83,14 +84,20 @@ def add_distractors_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def distractors(folder: Path, count: int) -> Iterator[File]:
-    """Draws, on every core and before it returns, those that the folder lacks."""
+def distractors(folder: Path, count: int, icons: Path | None = None) -> Iterator[File]:
+    """Draws, on every core and before it returns, those that the folder lacks.
+
+    Given the package of `icons`, those stand in for the drawn marks.
+    """
+    folder = folder / "icons" if icons else folder
     folder.mkdir(parents=True, exist_ok=True)
     present = {path.name for path in folder.iterdir()}
     if missing := [number for number in range(count) if _name(number) not in present]:
         context = multiprocessing.get_context("spawn")
         with context.Pool(os.cpu_count(), cv2.setNumThreads, (1,)) as pool:
-            pool.map(partial(_save, folder), missing, chunksize=50)
+            documents = icon_documents(icons) if icons else [None] * count
+            tasks = [(number, documents[number]) for number in missing]
+            pool.starmap(partial(_save, folder), tasks, chunksize=50)
     return (File.read(folder / _name(number)) for number in range(count))
 
 
@@ -110,8 +117,9 @@ def _name(number: int) -> str:
     return f"drawn{number}.{'png' if number % SCENE_EVERY else 'jpg'}"
 
 
-def _save(folder: Path, number: int) -> None:
-    name, content = drawn(number)
+def _save(folder: Path, number: int, icon: str | None) -> None:
+    is_icon = icon and number % SCENE_EVERY
+    name, content = encoded(_name(number), icon_picture(str(icon))) if is_icon else drawn(number)
     unfinished = folder / f"{name}.part"
     unfinished.write_bytes(content)
     unfinished.rename(folder / name)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 
 import cv2
@@ -48,6 +49,12 @@ class Searcher:
         pages = range(self.corpus.page_count)
         self.background = matching.learn_background(self.corpus, pages, lambda _: None)
         return self
+
+    def without(self, page: int) -> "Searcher":
+        other = copy(self)
+        other.corpus = copy(self.corpus)
+        other.corpus.left_out = page
+        return other
 
     def search(
         self, query: Shapes, epsilon: float = 0.01, limit: int = 20

@@ -206,6 +206,7 @@ def _check_files_and_index(processes: Processes, pictures: list[bytes]) -> None:
         assert _hash(original) == image["sha256"], f"the file of {image['name']} is damaged"
     files = Files(Settings())
     _wait_until(lambda: len(files.keys("originals")) == len(images), "a file has no image")
+    _wait_until(lambda: not files.keys("inputs"), "a batch has no job")
     for picture in pictures:
         if copies := {image["id"] for image in images if image["sha256"] == _hash(picture)}:
             answer = processes.http.post(f"{ROUTE}/search?limit=1000", files={"file": picture})

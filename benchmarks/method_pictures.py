@@ -70,13 +70,13 @@ def element_panels(mark: np.ndarray) -> list[np.ndarray]:
     for element, colour in zip(chosen, (BLUE, BLUE, ORANGE), strict=True):
         centre, axes = frames[element, 0], frames[element, 1:]
         drawn(whole, [centre + HALF_SPANS[0] * SQUARE @ axes], colour, 2)
-    grid = elements.potential.shape[-1]
+    grid = elements.potential().shape[-1]
     reach = HALF_SPANS[0] * (grid + 1) / (grid - 1)
     to_mark = np.column_stack([axes.T * 2 * reach / SIDE, centre - reach * axes.sum(axis=0)])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     in_frame = cv2.warpAffine(pale(mark), to_mark, (SIDE, SIDE), flags=flags, borderValue=[255] * 3)
     drawn(in_frame, [SIDE / 2 * (1 + HALF_SPANS[0] / reach * SQUARE)], ORANGE, 2)
-    return [whole, in_frame, *map(potential_panel, elements.potential[element])]
+    return [whole, in_frame, *map(potential_panel, elements.potential()[element])]
 
 
 def match_panels(mark: np.ndarray, scene: np.ndarray) -> list[np.ndarray]:

@@ -1,7 +1,7 @@
 """A large collection of plain drawn marks that resemble each other, asked with disguises of some.
 
 A near-twin of a query would be a right answer too, so those are left out. They are told by their
-pixels, and not by the product: the same ink, but for a tenth, at some turn or in a mirror.
+pixels, and not by the product: the same ink, but for a twentieth, at some turn or in a mirror.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from benchmarks.image_sets import FIRST_SEED
 from benchmarks.in_process import Searcher
 
 ANGLES, RINGS = 48, 12
-TWIN = 0.9  # the cosine between two inks
+TWIN = 0.95  # the cosine between two inks
 
 
 def plain(number: int) -> np.ndarray:

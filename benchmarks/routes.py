@@ -23,6 +23,7 @@ from benchmarks.image_sets import FIRST_SEED, add_distractors_argument, distract
 
 REPEATS = 3  # of a request that changes nothing; the median counts
 PAGE_OF_LISTING = 100
+FINDING_PLACES = 500
 BATCH_SHARE = 20  # a batch search asks for one stored image in this many
 
 Timings = Iterator[tuple[str, float]]
@@ -84,6 +85,9 @@ def one_picture(collection: Collection, picture: File) -> Timings:
     )
     for name in ("compare", "compare/picture"):
         yield name, timed(call, "POST", f"/v1/{name}", files={"a": picture, "b": picture})[0]
+    same = {"files": {"a": picture, "b": picture}, "params": {"homography": "1,0,0,0,1,0,0,0,1"}}
+    yield "compare/differences", timed(call, "POST", "/v1/compare/differences", **same)[0]
+    yield "figures", timed(call, "POST", "/v1/figures", files={"file": picture})[0]
     for part in ("", "/file", "/thumbnail", "/pages/1"):
         yield f"GET image{part}", timed(call, "GET", route + part)[0]
     yield "PATCH image", timed(call, "PATCH", route, json={"metadata": {"shelf": "b"}})[0]
@@ -123,6 +127,21 @@ def listings(collection: Collection) -> Timings:
         yield f"GET {route}", median_seconds(call, "GET", route)
 
 
+def findings(collection: Collection, count: int) -> Timings:
+    call, route = collection.server.call, f"{collection.route}/findings"
+    images = call("GET", f"{collection.route}/images", params={"limit": count}).json()["items"]
+    new = {"name": "timed", "places": [{"image_id": image["id"]} for image in images]}
+    seconds, created = timed(call, "POST", route, json=new)
+    yield f"make a finding of up to {count:,} places", seconds
+    own = f"{route}/{created.json()['id']}"
+    yield "GET it", median_seconds(call, "GET", own)
+    place = f"{own}/places/{created.json()['places'][0]['id']}"
+    yield "confirm a place", timed(call, "PATCH", place, json={"state": "confirmed"})[0]
+    yield "GET its picture", timed(call, "GET", f"{place}/picture")[0]
+    for form in ("csv", "annotations", "html"):
+        yield f"export as {form}", timed(call, "GET", f"{route}/export?format={form}")[0]
+
+
 def jobs(collection: Collection, inputs: Inputs) -> Timings:
     server, route = collection.server, collection.route
     some = inputs.stored[::BATCH_SHARE]
@@ -132,6 +151,7 @@ def jobs(collection: Collection, inputs: Inputs) -> Timings:
     yield f"batch search for one image in {BATCH_SHARE}", seconds
     yield "the same, one request at a time", timed(one_by_one, collection.search, some)[0]
     yield "GET its results", timed(server.call, "GET", f"/v1/jobs/{job['id']}/results")[0]
+    yield "GET its review", timed(server.call, "GET", f"/v1/jobs/{job['id']}/review")[0]
     yield "duplicates", timed(server.run_job, f"{route}/duplicates")[0]
     yield (
         "import the book",
@@ -153,6 +173,7 @@ def measure(server: Server, name: str, inputs: Inputs) -> dict[str, float]:
         one_picture(collection, inputs.picture),
         searches(collection, inputs.stored[1]),
         listings(collection),
+        findings(collection, FINDING_PLACES),
         jobs(collection, inputs),
     )
     return {row: 1000 * seconds for group in groups for row, seconds in group}

@@ -20,6 +20,7 @@ from app.storage.images import ImageRow
 from app.storage.jobs import JobRow
 from app.storage.revision import Revision, revise
 from workers.catalogues import KEEPS_ITS_ID, notes, take_metadata
+from workers.rebuilds import index_what_was_imported
 from workers.run import MAX_ITEMS_UNDER_WAY, SYSTEM_FILE, Run
 
 ID_RULE = "an id has up to 128 letters, digits and . _ : -, and starts with a letter or digit"
@@ -35,6 +36,7 @@ class Candidate(NamedTuple):
 def import_files(run: Run) -> None:
     with open_members(run.catalog.files, run.task["batch"]) as members:
         Import(run, members).process()
+    index_what_was_imported(run)
 
 
 def unrecorded_originals(job: JobRow) -> list[str]:

@@ -8,14 +8,13 @@ from typing import Any
 
 from app.catalog.catalog import Catalog
 from app.catalog.problems import explain
-from app.catalog.upkeep import LEARNING_KINDS
 from app.errors import DiskFull, NotFound, ShapeseekError, Unavailable
 from app.storage import jobs, shares
 from workers.catalogues import apply_catalogue
 from workers.deletions import delete_images
 from workers.duplicates import find_duplicates
 from workers.imports import import_files, unrecorded_originals
-from workers.rebuilds import delete_unused_snapshots, rebuild, take_snapshot
+from workers.rebuilds import SAVING_KINDS, delete_unused_snapshots, rebuild, take_snapshot
 from workers.reextraction import reextract
 from workers.reuses import find_recurring_figures
 from workers.run import Run, Stopped
@@ -104,7 +103,7 @@ def clear_up(catalog: Catalog, job_id: str) -> None:
     log.info("job %s", job.state, extra={"fields": fields})
     if job.kind == "import" and job.state in ("failed", "cancelled"):
         catalog.files.delete(unrecorded_originals(job))
-    if job.kind in LEARNING_KINDS:
+    if job.kind in SAVING_KINDS:
         delete_unused_snapshots(catalog, job.collection)
     if job.started_by:
         with catalog.database.write() as connection:

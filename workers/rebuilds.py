@@ -2,7 +2,7 @@
 
 from app import matching
 from app.catalog.catalog import Catalog
-from app.catalog.upkeep import LEARNING_KINDS, has_job
+from app.catalog.upkeep import LEARNING_KINDS, has_job, is_worth_a_snapshot
 from app.errors import DiskFull, NotFound
 from app.storage import collections, images
 from app.storage.collections import CollectionRow
@@ -12,6 +12,7 @@ from app.storage.snapshots import files_of
 from workers.run import Run, Stopped
 
 INDEXING_SHARE_OF_PROGRESS = 0.3
+SAVING_KINDS = (*LEARNING_KINDS, "import")  # of job, that may save a snapshot
 
 
 def rebuild(run: Run) -> None:
@@ -31,6 +32,12 @@ def rebuild(run: Run) -> None:
 
 def take_snapshot(run: Run) -> None:
     _publish(run, run.catalog.corpora.open(run.current_collection()), None)
+
+
+def index_what_was_imported(run: Run) -> None:
+    """Or the first search would wait while the server added every new page to its index."""
+    if is_worth_a_snapshot(run.current_collection()):
+        take_snapshot(run)
 
 
 def _learn(run: Run, teacher: StoredCorpus) -> matching.Background:
@@ -73,7 +80,8 @@ def _swap_in(
             discard(connection, files_of(latest.snapshot))
         if run.job.kind == "rebuild" or version == 0:
             collections.set_fields(connection, as_of.key, needs_repair=False)
-        run.summary = {"background_version": version, "pages": as_of.page_count}
+        if run.job.kind in LEARNING_KINDS:
+            run.summary = {"background_version": version, "pages": as_of.page_count}
         run.record(connection, [])
 
 
@@ -86,7 +94,7 @@ def delete_unused_snapshots(catalog: Catalog, name: str) -> None:
     stored = catalog.files.keys("indexes")
     with catalog.database.read() as connection:
         collection = collections.find(connection, name)
-        if collection is None or has_job(connection, collection, LEARNING_KINDS):
+        if collection is None or has_job(connection, collection, SAVING_KINDS):
             return
         in_use = files_of(collections.get_again(connection, collection).snapshot)
     catalog.files.delete(key for key in stored if collection.uid in key and key not in in_use)

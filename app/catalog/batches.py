@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple, TypedDict
 
 from app import limits
 from app.catalog import zips
+from app.catalog.catalog import Catalog
 from app.catalog.members import TABLE_SUFFIXES, Member, members_of
 from app.errors import InvalidRequest, TooLarge
 from app.storage.attributes import composed
@@ -68,7 +69,11 @@ class _Stretch(io.RawIOBase):
         return count
 
 
-def stage(files: Files, batch: Batch, zip_encoding: str | None = None) -> StagedBatch:
+@contextmanager
+def staging(
+    catalog: Catalog, collection: str, batch: Batch, zip_encoding: str | None
+) -> Iterator[StagedBatch]:
+    """The block records its job. If a kill comes first, the next start deletes the file."""
     if not batch.uploads:
         raise InvalidRequest("Send files or a zip, in the multipart field `files`.")
     batch.spool.fileno()  # a spool that is still in memory moves to disk
@@ -80,14 +85,15 @@ def stage(files: Files, batch: Batch, zip_encoding: str | None = None) -> Staged
         raise TooLarge(f"Zips can unpack to at most {limits.MAX_UNZIPPED_BYTES // limits.MB:,} MB.")
     key = f"inputs/{uuid.uuid4().hex}"
     batch.spool.seek(0)
-    files.put(key, batch.spool)
-    return {
-        "file": key,
-        "uploads": batch.uploads,
-        "zip_encoding": zip_encoding,
-        "file_count": len(members),
-        "first_files": [member.name[: limits.MAX_NAME_BYTES] for member in members[:FILES_NAMED]],
-    }
+    with catalog.uploads.noted(collection, key):
+        catalog.files.put(key, batch.spool)
+        yield {
+            "file": key,
+            "uploads": batch.uploads,
+            "zip_encoding": zip_encoding,
+            "file_count": len(members),
+            "first_files": [one.name[: limits.MAX_NAME_BYTES] for one in members[:FILES_NAMED]],
+        }
 
 
 @contextmanager

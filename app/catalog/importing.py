@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from app import limits
 from app.catalog import jobs
-from app.catalog.batches import Batch, stage
+from app.catalog.batches import Batch, staging
 from app.catalog.catalog import Catalog
 from app.catalog.joining import Catalogue
 from app.catalog.models import Job
@@ -65,8 +65,8 @@ def start_import(
         "details": {composed(name): entry.model_dump() for name, entry in details.items()},
         "other_names": _parsed(sent.other_names, "other_names", _NAMES) or [],
     }
-    staged = stage(catalog.files, batch, parameters.zip_encoding)
-    return jobs.start(catalog, "import", collection, task, staged, parameters=given)
+    with staging(catalog, collection, batch, parameters.zip_encoding) as staged:
+        return jobs.start(catalog, "import", collection, task, staged, parameters=given)
 
 
 def _bytes(file: NamedFile) -> bytes:

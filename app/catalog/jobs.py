@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from app.catalog.batches import Batch, StagedBatch, stage
+from app.catalog.batches import Batch, StagedBatch, staging
 from app.catalog.catalog import Catalog
 from app.catalog.conditions import check_grouping
 from app.catalog.models import Given, Job, JobKind, Listing
@@ -26,14 +26,8 @@ def start_searches(
     task = {"search": parameters.model_dump()}
     given = parameters.model_dump(exclude_none=True)
     if parameters.source is None:
-        return start(
-            catalog,
-            "searches",
-            collection,
-            task,
-            stage(catalog.files, batch, parameters.zip_encoding),
-            parameters=given,
-        )
+        with staging(catalog, collection, batch, parameters.zip_encoding) as staged:
+            return start(catalog, "searches", collection, task, staged, parameters=given)
     if batch.uploads:
         raise InvalidRequest("Send files or give a `source`, not both.")
     queries = list(_names_by_id(catalog, parameters.source, images.EVERY_IMAGE).items())

@@ -15,6 +15,7 @@ WRITE_PAUSE_S = 3
 # A process that starts adds the pages since the snapshot itself, at about 2,000 a second.
 TAIL_PAGES_AT_A_PAUSE = 1000
 TAIL_PAGES_AT_MOST = 20_000
+TAIL_SHARE = 0.05
 # A large snapshot is costly to write, so it waits longer for deletions to be over.
 PAGES_PER_SECOND_OF_PAUSE = 1000
 
@@ -46,6 +47,11 @@ def start_reextractions(catalog: Catalog) -> None:
                 jobs.create(
                     connection, "reextraction", collection.name, {"ids": outdated[collection]}
                 )
+
+
+def is_worth_a_snapshot(collection: CollectionRow) -> bool:
+    """At the end of an import. A snapshot's cost grows with the whole collection."""
+    return _tail(collection) >= max(TAIL_PAGES_AT_A_PAUSE, TAIL_SHARE * collection.page_count)
 
 
 def _has_paused(collection: CollectionRow, seconds: float = WRITE_PAUSE_S) -> bool:

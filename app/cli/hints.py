@@ -1,9 +1,10 @@
 """What to say after a search that found nothing: what came nearest, and what to try."""
 
+import math
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from app.cli.matches import BOX, nfa_text, rows_of
+from app.cli.matches import BOX, SHARED_PART, nfa_text, rows_of
 from app.cli.output import say
 from app.errors import ShapeseekError
 
@@ -23,11 +24,12 @@ def explain_empty(
 ) -> None:
     """The answer has been given, so a failure here must not turn it into an error."""
     with suppress(ShapeseekError):
-        looser = wanted | {"epsilon": LOOSER * (wanted["epsilon"] or DEFAULT_EPSILON)}
+        epsilon = wanted["epsilon"] or DEFAULT_EPSILON
+        looser = wanted | {"epsilon": LOOSER * epsilon}
         answer = client.post(
             f"/v1/collections/{collection}/search", upload, image_id=image_id, **looser
         )
-        boxes = _say_near_misses(answer)
+        boxes = _say_near_misses(answer, epsilon)
         if wanted["region"]:
             return
         stored = {"image_id": image_id, "collection": collection} if image_id else {}
@@ -37,10 +39,11 @@ def explain_empty(
         say(f"  --region {'  or  --region '.join(regions or ['X,Y,WIDTH,HEIGHT'])}")
 
 
-def _say_near_misses(answer: dict[str, Any]) -> list[list[int]]:
+def _say_near_misses(answer: dict[str, Any], epsilon: float) -> list[list[int]]:
     """Gives their boxes in the query."""
     rows = rows_of({"name": "", "status": answer["outcome"], "answer": answer})
-    missed = [row for row in rows if row["outcome"] == "matched"][:SHOWN]
+    found = [row for row in rows if row["outcome"] in ("matched", SHARED_PART)]
+    missed = [row for row in found if row["log10_nfa"] > math.log10(epsilon)][:SHOWN]
     boxes = [[row[f"query_{name}"] for name in BOX] for row in missed]
     if missed:
         say("Near misses, which chance could give:")

@@ -34,6 +34,7 @@ STRANGERS_REFITTED = 2
 BUILTIN_ARCS = 4000  # of each kind: what the built-in probabilities weigh beside a collection's
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Probe(NamedTuple):
@@ -62,18 +63,18 @@ def learn_background(
         summary={},
         beneath=builtin,
     )
-    own = [
-        _best_stranger(p, replace(learnt, ignored=owner))
-        for owner, p in enumerate(probes)
-        if not p.relatives
-    ]
+    own = _on_every_core(
+        lambda owner: _best_stranger(probes[owner], replace(learnt, ignored=owner)),
+        [owner for owner, found in enumerate(probes) if not found.relatives],
+        lambda _: progress(0.6),
+    )
     numbers = range(int(np.clip(len(pages) // PAGES_A_DECOY, *DECOYS)))
     decoyed = _on_every_core(
         lambda n: probe(decoy(n), corpus, learnt), numbers, lambda done: progress(0.6 + 0.4 * done)
     )
     decoys = [_best_match(found) for found in decoyed]
     learnt = replace(learnt, crowding=crowding([*own, *decoys], corpus.page_count))
-    measured = calibration([learnt.log10_nfa(total, corpus.page_count) for total in decoys])
+    measured = calibration([learnt.log10_nfa(best, corpus.page_count) for best in decoys])
     with_relatives = round(1 - len(own) / len(probes), 3)
     return replace(
         learnt,
@@ -95,7 +96,7 @@ def probe(shapes: Shapes, corpus: Corpus, background: Background, page: int | No
     relatives = [
         sighting for found in (verdict.matched | verdict.sharing).values() for sighting in found
     ]
-    return Probe(shapes, relatives, sorted(verdict.failed, key=lambda fit: -fit.total))
+    return Probe(shapes, relatives, sorted(verdict.failed, key=lambda fit: -fit.surprise))
 
 
 def fits_of(query: Shapes, corpus: Corpus, background: Background) -> list[Fit]:
@@ -137,26 +138,26 @@ def _unshared(probe: Probe) -> np.ndarray:
 
 
 def _best_stranger(probe: Probe, background: Background) -> float:
-    """Its sum under the new background."""
+    """Its surprise under the new background."""
     query, chance = query_of(probe.shapes), background.chance_for(probe.shapes)
     fits = (best_fit(query, fit.hypothesis, chance) for fit in probe.strangers[:STRANGERS_REFITTED])
-    return max((fit.total for fit in fits if fit and fit.place.relation != "part"), default=0.0)
+    return max((fit.surprise for fit in fits if fit and fit.place.relation != "part"), default=0.0)
 
 
 def _best_match(probe: Probe) -> float:
     fits = [*(sighting.fit for sighting in probe.relatives), *probe.strangers]
-    return max((fit.total for fit in fits if fit.place.relation != "part"), default=0.0)
+    return max((fit.surprise for fit in fits if fit.place.relation != "part"), default=0.0)
 
 
 def _on_every_core(
-    work: Callable[[Item], Probe | None], items: Sequence[Item], progress: Callable[[float], None]
-) -> list[Probe]:
+    work: Callable[[Item], Result | None], items: Sequence[Item], progress: Callable[[float], None]
+) -> list[Result]:
     found = []
     pool = ThreadPoolExecutor(CORES)
     try:
         for done, result in enumerate(pool.map(work, items), 1):
             progress(done / len(items))
-            found += [result] if result else []
+            found += [] if result is None else [result]
     finally:
         pool.shutdown(cancel_futures=True)
     return found

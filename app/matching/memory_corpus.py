@@ -43,5 +43,5 @@ class MemoryCorpus:
     def figure_neighbours(self, vectors: np.ndarray, k: int) -> Neighbours:
         return self._figures.search(vectors, k)
 
-    def shapes(self, pages: Sequence[int]) -> Mapping[int, Shapes]:
+    def shapes(self, pages: Sequence[int], whole: bool = True) -> Mapping[int, Shapes]:
         return {page: self._pages[page] for page in pages}

@@ -34,8 +34,8 @@ class Corpus(Protocol):
     def figure_neighbours(self, vectors: np.ndarray, k: int) -> Neighbours:
         """Among the rows of every page's `Shapes.figure_vectors`."""
 
-    def shapes(self, pages: Sequence[int]) -> Mapping[int, Shapes]:
-        """Pages that were deleted meanwhile are left out."""
+    def shapes(self, pages: Sequence[int], whole: bool = True) -> Mapping[int, Shapes]:
+        """Unless `whole`, a large page may have only its frames. Deleted ones are left out."""
 
 
 @dataclass(frozen=True, slots=True)

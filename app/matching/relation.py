@@ -6,6 +6,7 @@ from statistics import median_low
 import cv2
 import numpy as np
 
+from app.matching.nfa.evidence import CLUTTERS
 from app.matching.pose.contours import Contours
 from app.matching.pose.homographies import carried, inverse
 from app.matching.records import Relation
@@ -13,7 +14,6 @@ from app.shapes.record import STEPS_PER_PX, places
 
 # Pairs are for two drawings, and for a photo. A drawing shows all that it has. In a photo, glare,
 # blur and the curve of a bottle hide some.
-CLUTTERS = 0.03, 0.25
 SHOWN = 0.57, 0.31
 CONCORD = 0.77, 0.47
 SPANNED = 0.3
@@ -22,10 +22,13 @@ ALIKE = 0.6  # of what is shown of the one, must be shown of the other, for both
 LEAST_OVERLAP, OVERLAP_CONCORD, OVERLAP_CUTS = 0.25, 0.7, 4
 
 
-def relation_of(surest: np.ndarray, octaves: Sequence[np.ndarray]) -> Relation:
+def clutter_of(octaves: Sequence[np.ndarray]) -> float:
+    """Of the more cluttered picture. A thin spot opens a drawn line, but seldom at two octaves."""
+    return median_low(max(extents["clutter"].tolist()) for extents in octaves)
+
+
+def relation_of(surest: np.ndarray, octaves: Sequence[np.ndarray], clutter: float) -> Relation:
     """From the `EXTENT` of the stored page and of the query, at each octave that was read."""
-    # One thin spot opens a drawing's whole line, but seldom at two octaves.
-    clutter = median_low(extents["clutter"].max() for extents in octaves)
     relations = (_at_one_octave(extents, clutter) for extents in (surest, *octaves))
     return next((relation for relation in relations if relation != "part"), "part")
 

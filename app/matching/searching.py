@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from app.matching.groups import first_of_groups
@@ -15,7 +16,7 @@ from app.matching.shortlist import Shortlist, shortlist
 from app.matching.verdicts.element import ElementVerdict, compare_elements
 from app.matching.verdicts.group import GroupVerdict
 from app.matching.verdicts.itself import same_file
-from app.runtime.sharing import occupying_a_core
+from app.runtime.sharing import occupying_a_core, run_all
 from app.shapes import Shapes
 
 PAIRS = 5000  # that a first shortlist asks faiss for: a plain mark needs more for each element
@@ -32,17 +33,21 @@ def search(query: Shapes, corpus: Corpus, background: Background, options: Optio
     started = time.perf_counter()
     query = query.as_query()
     neighbours = first_neighbours(query)
-    listed = shortlist(query, corpus, neighbours)
+    kind = GroupVerdict if options.verdict == "group" else ElementVerdict
+    listed, verdict = run_all(
+        [
+            partial(shortlist, query, corpus, neighbours),
+            lambda: kind(query, corpus, background, options) if options.verify else None,
+        ]
+    )
     shortlist_seconds = time.perf_counter() - started
     matches: list[PageMatch] = []
     parts: list[PageMatch] = []
     truncated = False
-    if options.verify:
-        kind = GroupVerdict if options.verdict == "group" else ElementVerdict
-        verdict = kind(query, corpus, background, options)
+    if verdict:
         verdict.examine(listed)
         # Copies, or one page's many instances, crowd each other out of the neighbours.
-        while not verdict.is_full and verdict.instance_count >= 0.4 * neighbours:
+        while not verdict.is_full and listed.is_crowded(verdict.passed_pages, neighbours):
             if len(query) * neighbours * STRETCH > MAX_PAIRS:
                 truncated = True
                 break
@@ -88,7 +93,12 @@ def compare(a: Shapes, b: Shapes, background: Background, options: Options) -> R
     """A search in a collection whose only page, 0, is `b`."""
     if options.verify and options.verdict == "element" and not options.same_pages:
         return compare_elements(a, b, options)
-    return search(a, MemoryCorpus([b]), background, options)
+    ranking = search(a, MemoryCorpus([b]), background, options)
+    if options.verify and options.verdict == "element" and len(a) and len(b):
+        [same], every = ranking.matches[0].instances, compare_elements(a, b, options)
+        pairs = [pair for match in every.matches for pair in match.instances[0].elements]
+        return replace(every, matches=[PageMatch(0, [replace(same, elements=pairs)])])
+    return ranking
 
 
 def first_neighbours(query: Shapes) -> int:
@@ -104,7 +114,7 @@ def _posed(
     verdict.examine(listed)
     decades = {}
     for page, found in (verdict.matched | verdict.sharing).items():
-        log10_nfa = background.log10_nfa(max(one.fit.total for one in found), corpus.page_count)
+        log10_nfa = background.log10_nfa(max(one.fit.surprise for one in found), corpus.page_count)
         doubt = PART_DECADES * (page in verdict.sharing)
         decades[page] = max(math.log10(usual.epsilon) - log10_nfa - doubt, 0)
     return decades

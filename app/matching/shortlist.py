@@ -6,7 +6,7 @@ distance is taken to be that of its last neighbour, so a page is scored by what 
 """
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,7 +18,10 @@ from app.runtime.sharing import shared_map
 from app.shapes import Shapes, Window
 from app.shapes.potential.descriptors import EVEN, MIRROR, NORM
 
-UNSURE_FLIP = 14  # an element whose flip hangs on less than this is asked both ways
+UNSURE_FLIP = 9  # an element whose flip hangs on less than this is asked both ways
+ELEMENTS_A_SHARE = 600  # that one thread looks up at a time
+MANY, TAKEN_UP = 0.4, 0.6  # of an element's neighbours
+CROWDED_SHARE = 0.5
 FLOOR = 0.08  # added to squared distances, the norm being 1
 SAVING_UNIT = 10.0
 MIN_REFERENCE = 0.3  # a last neighbour nearer than this is a copy, not chance
@@ -47,15 +50,24 @@ class Shortlist(NamedTuple):
         for page, saving in zip(self.pages, self.savings, strict=True):
             yield LookAlike(int(page), math.exp(-saving / SAVING_UNIT))
 
+    def is_crowded(self, pages: Sequence[int], neighbours: int) -> bool:
+        """These pages are many, and much of their support is from elements that met few others."""
+        if len(pages) < MANY * neighbours:
+            return False
+        is_theirs = np.repeat(np.isin(self.pages, pages), np.diff(self.starts))
+        element, _, is_flipped = self.pairs[is_theirs].T
+        counts = np.bincount(2 * element + is_flipped)
+        return counts[counts >= TAKEN_UP * neighbours].sum() >= CROWDED_SHARE * counts.sum()
+
     def batches(
-        self, corpus: Corpus, options: Options, done: Container[int] = ()
+        self, corpus: Corpus, options: Options, done: Container[int], whole: bool
     ) -> Iterator[list[Votes]]:
         """The pages not yet done, loaded a batch at a time."""
         waiting = (
             (rank, page) for rank, page in enumerate(map(int, self.pages)) if page not in done
         )
         while batch := list(islice(waiting, options.batch_pages)):
-            loaded = corpus.shapes([page for _, page in batch])
+            loaded = corpus.shapes([page for _, page in batch], whole)
             yield [
                 self._votes(rank, page, loaded[page], options.asked_place)
                 for rank, page in batch
@@ -87,14 +99,9 @@ def shortlist(query: Shapes, corpus: Corpus, neighbours: int) -> Shortlist:
     unsure = np.flatnonzero(query.descriptors[:, EVEN] < UNSURE_FLIP)
     asked = np.concatenate([query.descriptors, query.descriptors[unsure] * MIRROR])
     elements = np.concatenate([np.arange(len(query)), unsure])
-    half = (len(asked) + 1) // 2
-    halves = shared_map(
-        lambda own: corpus.neighbours(own, neighbours), [asked[:half], asked[-half:]]
-    )
-    distances, pages, rows = (
-        np.concatenate([head[: len(asked) - half], tail])
-        for head, tail in zip(*halves, strict=True)
-    )
+    shares = np.array_split(asked, min(len(asked), 2 + len(asked) // ELEMENTS_A_SHARE))
+    found = shared_map(lambda share: corpus.neighbours(share, neighbours), shares)
+    distances, pages, rows = map(np.concatenate, zip(*found, strict=True))
     distances = distances * np.float32(1 / NORM**2)
     return Shortlist(*_reconstruct(distances, pages, rows, elements, len(query)))
 

@@ -1,7 +1,7 @@
 """Lets one query use idle cores, without waiting for busy ones."""
 
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from operator import call
@@ -53,3 +53,11 @@ def shared_map(
 
 def run_all(tasks: Sequence[Callable[[], Any]], shared: bool = True) -> list[Any]:
     return list((shared_map if shared else map)(call, tasks))
+
+
+def in_halves(
+    function: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]
+) -> list[Result]:
+    """For items too small to hand over singly. The results of the even ones come first."""
+    halves = [half for half in (items[::2], items[1::2]) if half]
+    return [result for results in shared_map(function, halves) for result in results]

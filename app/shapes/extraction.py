@@ -1,6 +1,8 @@
 """From pixels to `Shapes`."""
 
+import sys
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +16,17 @@ from app.shapes.frames.selection import select
 from app.shapes.layers import budgeted_area, find_layers
 from app.shapes.lines.pyramid import octaves, working_pixels
 from app.shapes.potential import descriptors
-from app.shapes.potential.edge_potential import read_potential
+from app.shapes.potential.edge_potential import EdgeField, read_potential
 from app.shapes.record import ANCHOR, MAX_QUERY_ELEMENTS, POINT, STEPS_PER_PX, Shapes, Window
 
 # The first pixels of a page get more elements: a small picture has only small details.
 PIXELS_PER_ELEMENT, FIRST_ELEMENTS = 560, 300
 QUERY_SHARE = 1.6
+ELEMENTS_A_SHARE = 256  # described at a time, which keeps their potentials in the cache
 
 
 class Elements(NamedTuple):
-    """An image's lines and frames, with the potential in each frame before it is projected."""
+    """An image's lines and frames."""
 
     size: tuple[int, int]
     margin: int
@@ -32,21 +35,37 @@ class Elements(NamedTuple):
     lines: np.ndarray
     octave_starts: np.ndarray
     points: np.ndarray
-    potential: np.ndarray
+    fields: list[tuple[EdgeField, np.ndarray]]  # each layer's, with its frames
+
+    def potential(self, first: int = 0, end: int = sys.maxsize) -> np.ndarray:
+        """In those frames, before it is embedded."""
+        parts = []
+        for field, frames in self.fields:
+            parts.append(read_potential(field, frames[max(first, 0) : max(end, 0)]))
+            first, end = first - len(frames), end - len(frames)
+        return np.concatenate(parts)
 
 
 @occupying_a_core()
 def extract(pixels: np.ndarray, window: Window, as_query: bool = False) -> Shapes:
     """`pixels`, (h, w) or (h, w, 3) RGB uint8, show `window` at any resolution."""
     found = find_elements(pixels, as_query)
-    size, margin, frames, anchors, lines, octave_starts, points, potential = found
-    vectors, is_flipped = descriptors.describe(potential)
+    size, margin, frames, anchors, lines, octave_starts, points, _ = found
+    bounds = np.linspace(0, len(frames), 2 + len(frames) // ELEMENTS_A_SHARE).astype(int).tolist()
+    tasks = [partial(_describe, found, *share) for share in pairwise(bounds)]
+    *described, figure = run_all(
+        [*tasks, partial(describe_figure, points, lines, octave_starts)], shared=as_query
+    )
+    vectors, is_flipped = map(np.concatenate, zip(*described, strict=True))
     frames[is_flipped, 2:4] *= -1
-    figure = describe_figure(points, lines, octave_starts)
     arrays = [frames, anchors, lines, octave_starts, points, vectors, *figure]
     for array in arrays:
         array.flags.writeable = False  # as in a blob, so that kernels compile once
     return Shapes(Window(*map(float, window)), size, margin, *arrays)
+
+
+def _describe(found: Elements, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+    return descriptors.describe(found.potential(first, end))
 
 
 def find_elements(pixels: np.ndarray, as_query: bool = False) -> Elements:
@@ -82,13 +101,8 @@ def find_elements(pixels: np.ndarray, as_query: bool = False) -> Elements:
             points,
         )
         octave_starts[layer.octave + 1] = filled[2]
-    readings = [
-        partial(read_potential, a.field, own) for a, own in zip(layers, chosen, strict=True)
-    ]
-    potential = np.concatenate(run_all(readings, shared=as_query))
-    return Elements(
-        (width, height), margin, frames, anchors, lines, octave_starts, points, potential
-    )
+    fields = [(layer.field, own) for layer, own in zip(layers, chosen, strict=True)]
+    return Elements((width, height), margin, frames, anchors, lines, octave_starts, points, fields)
 
 
 @brief

@@ -16,6 +16,7 @@ FIGURE_VECTOR_SIZE = 64
 FIGURE_SIZE = 32
 STEPS_PER_PX = 8
 MAX_QUERY_ELEMENTS = 1800
+HEAD_BYTES = 200_000  # so much of a blob holds the frames of the largest page
 
 # In `STEPS_PER_PX` of the octave's pixel, with the tangent's angle in 256ths of a turn. The
 # contrast is half of |Du|, or 0 where an earlier line follows the same edge.
@@ -73,6 +74,11 @@ class Shapes:
         return len(self.frames)
 
     @property
+    def is_whole(self) -> bool:
+        """One that was read from the head of a long blob has only its frames."""
+        return len(self.descriptors) == len(self.frames)
+
+    @property
     def nbytes(self) -> int:
         return _HEADER.size + sum(getattr(self, name).nbytes for name, _, _ in _ARRAYS)
 
@@ -87,7 +93,7 @@ class Shapes:
     @cached_property
     def fingerprint(self) -> int:
         """Equal for copies of one picture."""
-        return hash((self.size, self.frames.tobytes(), self.points.tobytes()))
+        return hash((self.size, self.frames.tobytes()))
 
     def on_page(self, xy: np.ndarray) -> np.ndarray:
         return xy @ self.to_page[:2, :2] + self.to_page[:2, 2]
@@ -120,9 +126,21 @@ class Shapes:
 
     @classmethod
     def from_bytes(cls, blob: bytes) -> "Shapes":
+        return cls._unpacked(blob, len(_ARRAYS))
+
+    @classmethod
+    def from_head(cls, head: bytes) -> "Shapes":
+        """From the first `HEAD_BYTES` of a blob."""
+        return cls._unpacked(head, len(_ARRAYS) if len(head) < HEAD_BYTES else 1)
+
+    @classmethod
+    def _unpacked(cls, blob: bytes, arrays_read: int) -> "Shapes":
         header = _HEADER.unpack_from(blob)
-        arrays, offset = [], _HEADER.size
+        arrays: list[np.ndarray] = []
+        offset = _HEADER.size
         for (_, dtype, row), count in zip(_ARRAYS, header[7:], strict=True):
-            arrays.append(np.ndarray((count, *row), dtype, blob, offset))
+            arrays.append(
+                np.ndarray((count * (len(arrays) < arrays_read), *row), dtype, blob, offset)
+            )
             offset += arrays[-1].nbytes
         return cls(Window(*header[:4]), header[4:6], header[6], *arrays)

@@ -97,8 +97,8 @@ class StoredCorpus:
     def figure_neighbours(self, vectors: np.ndarray, k: int) -> Neighbours:
         return self.indexes.figures.search(vectors, k, self.allowed)
 
-    def shapes(self, pages: Sequence[int]) -> Mapping[int, Shapes]:
-        return self._corpora.shapes(pages)
+    def shapes(self, pages: Sequence[int], whole: bool = True) -> Mapping[int, Shapes]:
+        return self._corpora.shapes(pages, whole)
 
     def page_rows(self, pages: Sequence[int]) -> dict[int, PageRow]:
         """Pages that were deleted meanwhile are left out."""
@@ -149,8 +149,18 @@ class Corpora:
                 self.note_growth(loaded.background_bytes)
             return loaded.background
 
-    def shapes(self, pages: Sequence[int]) -> dict[int, Shapes]:
-        return self._shapes.fetch([int(page) for page in pages], self._read_shapes_side_by_side)
+    def shapes(self, pages: Sequence[int], whole: bool = True) -> dict[int, Shapes]:
+        read: dict[int, Shapes] = {}
+
+        def load(missing: list[int]) -> dict[int, Shapes]:
+            """Side by side: in a large collection, most of the time is a wait for the disk."""
+            reader = self._read_shapes if whole else self._read_heads
+            for part in shared_map(reader, list(batches(missing, BLOBS_PER_SHARED_READ))):
+                read.update(part)
+            return {page: shapes for page, shapes in read.items() if shapes.is_whole}
+
+        cached = self._shapes.fetch([int(page) for page in pages], load)
+        return read | cached
 
     def forget(self, collection_key: int) -> None:
         with self._lock:
@@ -235,10 +245,10 @@ class Corpora:
         indexes.elements.add(descriptors())
         indexes.figures.add(figures)
 
-    def _read_shapes_side_by_side(self, pages: Sequence[int]) -> dict[int, Shapes]:
-        """In a large collection, most of the time is a wait for the disk."""
-        parts = shared_map(self._read_shapes, list(batches(pages, BLOBS_PER_SHARED_READ)))
-        return {page: shapes for part in parts for page, shapes in part.items()}
+    def _read_heads(self, pages: Sequence[int]) -> dict[int, Shapes]:
+        with self.database.read() as connection:
+            heads = images.shape_heads(connection, pages)
+        return {page: Shapes.from_head(head) for page, head in heads.items()}
 
     def _read_shapes(self, pages: Sequence[int]) -> dict[int, Shapes]:
         with self.database.read() as connection:

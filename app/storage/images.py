@@ -4,9 +4,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, func, literal, select
 
 from app.shapes import EXTRACTOR_VERSION, OLDEST_COMPARABLE_VERSION
+from app.shapes.record import HEAD_BYTES
 from app.storage.attributes import Filter, composed, folded, passes
 from app.storage.database import batches, insert_if_missing
 from app.storage.schema import collections, images, pages, thumbnails
@@ -66,6 +67,10 @@ _READABLE = pages.c.extractor_version.between(OLDEST_COMPARABLE_VERSION, EXTRACT
 _BY_ID = _IN_COLLECTION.where(images.c.id == bindparam("id"))
 _BY_CONTENT = [named.where(images.c.sha256 == bindparam("sha256")) for named in _NAMED]
 _SHAPES = select(pages.c.key, pages.c.shapes).where(_AMONG_PAGES)
+_HEADS = select(pages.c.key, func.substr(pages.c.shapes, 1, HEAD_BYTES)).where(_AMONG_PAGES)
+_SHORT_SHAPES = select(
+    pages.c.key, case((func.length(pages.c.shapes) < HEAD_BYTES, pages.c.shapes))
+).where(_AMONG_PAGES)
 _PAGES_OF_FILE = (
     select(pages.c.number, pages.c.key)
     .join_from(images, pages)
@@ -221,6 +226,22 @@ def shape_blobs(connection: Connection, keys: Sequence[int]) -> dict[int, bytes]
         for batch in batches(keys, KEYS_PER_STATEMENT)
         for key, blob in connection.execute(_SHAPES, {"keys": batch})
     }
+
+
+def shape_heads(connection: Connection, keys: Sequence[int]) -> dict[int, bytes]:
+    """The first `HEAD_BYTES` of each blob."""
+    if connection.dialect.name != "sqlite":
+        return dict(connection.execute(_HEADS, {"keys": list(keys)}).all())
+    # SQLite's `substr` reads all of a blob first. The transaction keeps deletions out of sight.
+    driver: Any = connection.connection.driver_connection
+    heads = {}
+    connection.exec_driver_sql("BEGIN")
+    for key, head in connection.execute(_SHORT_SHAPES, {"keys": list(keys)}).all():
+        if head is None:
+            with driver.blobopen(pages.name, pages.c.shapes.name, key, readonly=True) as blob:
+                head = blob.read(HEAD_BYTES)
+        heads[key] = head
+    return heads
 
 
 def page_rows(connection: Connection, keys: Sequence[int]) -> dict[int, PageRow]:

@@ -77,6 +77,10 @@ def parameters(connection: Connection, key: int) -> dict[str, Any]:
     return connection.execute(statement).scalar_one()
 
 
+def is_input(connection: Connection, file: str) -> bool:
+    return any(file in files for files in connection.scalars(select(jobs.c.files).where(_ACTIVE)))
+
+
 def active(connection: Connection) -> list[JobRow]:
     return [JobRow(*row) for row in connection.execute(_ROWS.where(_ACTIVE).order_by(jobs.c.key))]
 

@@ -1,4 +1,4 @@
-"""Notes of uploads under way: an original is stored before its records, and a kill can part them.
+"""Notes of uploads under way: a file is stored before its records, and a kill can part them.
 
 Only noted files are ever swept. Sweeping all that the records lack would empty the store on the day
 that someone points it at the wrong database.
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from app.errors import ShapeseekError
-from app.storage import collections, images
+from app.storage import collections, images, jobs
 from app.storage.database import Database
 from app.storage.files import discard
 
@@ -43,5 +43,7 @@ def discard_unrecorded(database: Database, notes: list[Path], is_last_look: bool
             collections.find(connection, collection, lock=True)  # waits for a commit under way
             if not images.has_file(connection, f"originals/{name}"):
                 discard(connection, [f"originals/{name}"])
+            if not jobs.is_input(connection, f"inputs/{name}"):
+                discard(connection, [f"inputs/{name}"])
         if is_last_look:
             note.unlink()

@@ -119,6 +119,6 @@ def _shared(first: Elements, second: Elements, pose: np.ndarray, rng: Rng) -> np
     rows = rng.permutation(np.flatnonzero(is_paired))[:PAIRS_A_VIEW]
     partners = gaps[rows].argmin(axis=1) if len(rows) else rows
     is_flipped, partners = np.divmod(partners, max(len(second.frames), 1))
-    pairs = np.array([by_parity(first.potential[rows]), by_parity(second.potential[partners])])
+    pairs = np.array([by_parity(first.potential()[rows]), by_parity(second.potential()[partners])])
     pairs[1, 1, is_flipped > 0] *= -1
     return pairs

@@ -14,7 +14,7 @@ from scipy.special import expit
 from app.matching import Background, Corpus, builtin_background, learn_background
 from app.matching.learning import fits_of
 from app.matching.memory_corpus import MemoryCorpus
-from app.matching.nfa.evidence import TRAITS, Weights, log10_nfa
+from app.matching.nfa.evidence import TRAITS, Weights, log10_nfa, surprise
 from app.training.sets import Case, IndexedCorpus, KnownSet, on_every_core
 
 SMALL_COLLECTIONS = 1, 1, 2, 20  # pages
@@ -24,11 +24,11 @@ EVENING = 0.6  # the power to which the sets are made to weigh alike
 RIDGE = 3.0
 EPSILON = 0.01
 FALSE_ALARMS = 0.0095  # at it, among the fitted queries
-_NO_READINGS = np.empty((0, 2 + len(TRAITS)))
+_NO_READINGS = np.empty((0, 3 + len(TRAITS)))
 
 
 class Search(NamedTuple):
-    """The readings of the poses that one search tried."""
+    """The readings of the poses that one search tried, each after its fit's clutter."""
 
     track: str
     half: int  # all the queries of one brand are in the same
@@ -64,10 +64,15 @@ def gather_small(known: KnownSet) -> list[Search]:
 def fit(searches: Sequence[Search]) -> Weights:
     weights = _parting(searches)
     absent = [search for search in searches if search.is_absent]
-    sums = np.array([weights.sums(search.wrong_matches).max(initial=0) for search in absent])
-    needed = np.array([_least_sum(search) for search in absent])
-    weights.traits[0] -= np.log(np.quantile(sums / needed, 1 - FALSE_ALARMS))
-    return weights
+
+    def scaled(logarithm: float) -> Weights:
+        return weights._replace(traits=weights.traits + logarithm * np.eye(len(TRAITS))[0])
+
+    def excess(logarithm: float) -> float:
+        nfas = [_log10_nfa(search, search.wrong_matches, scaled(logarithm)) for search in absent]
+        return np.quantile(nfas, FALSE_ALARMS) - np.log10(EPSILON)
+
+    return scaled(brentq(excess, -10, 10, xtol=1e-3))
 
 
 def held_out_scores(searches: Sequence[Search], small: Sequence[Search]) -> dict[str, float]:
@@ -77,19 +82,18 @@ def held_out_scores(searches: Sequence[Search], small: Sequence[Search]) -> dict
         weights = fit([search for search in searches if search.half != half])
         for search in (s for s in (*searches, *small) if s.half == half):
             right, wrong = (
-                weights.sums(rows).max(initial=0) for rows in (search.right, search.wrong_matches)
+                _log10_nfa(search, rows, weights) for rows in (search.right, search.wrong_matches)
             )
-            passes = max(right, wrong) >= _least_sum(search)
+            passes = min(right, wrong) < np.log10(EPSILON)
             marks.setdefault(search.track, []).append(
-                passes and (search.is_absent or right > wrong)
+                passes and (search.is_absent or right < wrong)
             )
     return {track: 100 * float(np.mean(found)) for track, found in sorted(marks.items())}
 
 
-def _least_sum(search: Search) -> float:
-    return brentq(
-        lambda total: log10_nfa(total, search.pages, search.crowding) - np.log10(EPSILON), 0, 1e4
-    )
+def _log10_nfa(search: Search, rows: np.ndarray, weights: Weights) -> float:
+    best = surprise(weights.sums(rows[:, 1:]), rows[:, 0]).max(initial=0)
+    return log10_nfa(best, search.pages, search.crowding)
 
 
 def _search(name: str, number: int, case: Case, corpus: Corpus, background: Background) -> Search:
@@ -99,9 +103,10 @@ def _search(name: str, number: int, case: Case, corpus: Corpus, background: Back
             found.hypothesis.votes.page in case.right,
             found.place.relation != "part",
         )
-        right += [found.readings] * (is_right and is_match)
-        wrong += [found.readings] * (not is_right)
-        wrong_matches += [found.readings] * (not is_right and is_match)
+        rows = np.insert(found.readings, 0, found.clutter, axis=1)
+        right += [rows] * (is_right and is_match)
+        wrong += [rows] * (not is_right)
+        wrong_matches += [rows] * (not is_right and is_match)
     return Search(
         f"{name} {case.track}".strip(),
         min(case.right, default=number // len(SMALL_COLLECTIONS)) % 2,
@@ -120,7 +125,7 @@ def _parting(searches: Sequence[Search]) -> Weights:
     right = [s for s in searches if len(s.right)]
     groups = [(s.right, -1, COSTS[0] * shares[s.track.split()[0]], s.pages) for s in right]
     groups += [(s.wrong, 1, COSTS[1 + s.is_absent], s.pages) for s in searches if len(s.wrong)]
-    rows = np.concatenate([group[0] for group in groups])
+    rows = np.concatenate([group[0] for group in groups])[:, 1:]
     signs, costs, pages = np.array([group[1:] for group in groups]).T
     counts = [len(group[0]) for group in groups]
     starts = np.cumsum([0, *counts[:-1]])

@@ -15,12 +15,12 @@ from app.matching.nfa.calibration import RELATIVE_EPSILON, USUAL_SHARE, calibrat
 from app.matching.nfa.elements import (
     COINCIDENCE,
     FLOOR,
-    agreeing_pairs,
     distances_elsewhere,
     element_evidence,
 )
-from app.matching.nfa.evidence import POSES, TWIN_REACH, TWINS, log10_nfa
+from app.matching.nfa.evidence import POSES, TWIN_REACHES, TWINS, log10_nfa, surprise
 from app.matching.nfa.rareness import NOBODY, Rareness, Sample, chance_distance
+from app.matching.pose.element_pairs import SortedFrames, agreeing_pairs
 from app.shapes.potential.descriptors import MIRROR, NORM
 from tests.matching.sightings import ask, frames_under, mark, random_frames, stored_marks
 from tests.shapes.drawn_lines import shapes_of
@@ -38,15 +38,16 @@ def test_agreeing_pairs_are_the_frames_that_the_pose_carries_onto_each_other():
     seen[25:, 2:] *= 3  # in place, but of another size
     seen, noisy = seen[::-1].copy(), noisy[::-1].copy()
     seen.flags.writeable = noisy.flags.writeable = False
-    by_x = np.argsort(seen[:, 0])
-    pairs, distances = agreeing_pairs(seen, noisy, by_x, stored, descriptors, POSE)
+    pairs, distances = agreeing_pairs(SortedFrames.of(seen), noisy, stored, descriptors, POSE, 0.0)
     assert pairs.tolist() == [[29 - row, row, row >= 10] for row in range(20)]
     assert_allclose(distances, (np.arange(20) / NORM) ** 2)
+    pairs, _ = agreeing_pairs(SortedFrames.of(seen), noisy, stored, descriptors, POSE, 1500.0)
+    assert pairs[:25, :2].tolist() == [[29 - row, row] for row in range(25)]
 
 
 def evidence(centres, distances, chance=0.6, are_alike=False):
     frames = np.array([[x, y, 30, 0, 0, 30] for x, y in centres], np.float32)
-    descriptors = 120 * np.eye(64, dtype=np.int8)[np.arange(len(frames)) * (not are_alike)]
+    descriptors = 127 * np.eye(64, dtype=np.int8)[np.arange(len(frames)) * (not are_alike)]
     return element_evidence(frames, descriptors, np.array(distances), np.full(len(frames), chance))
 
 
@@ -104,12 +105,15 @@ def test_chance_distance_is_that_to_the_second_nearest_page_of_the_cell(ignored)
     assert_allclose(chance_distances(pages[0][:60], rareness), expected)
 
 
+@pytest.mark.parametrize("is_photo", [0, 1])
 @pytest.mark.parametrize("total", [0.01, 1, 10, 100, 3000])
-def test_law_is_that_of_pieces_whose_dependence_is_exponential(total):
+def test_law_is_that_of_pieces_whose_dependence_is_exponential(total, is_photo):
     dependence = np.geomspace(1e-6, 1e4, 200_000)
     integral = np.trapezoid(np.exp(-dependence - total / dependence), dependence)
-    expected = 1000 * POSES * (integral + TWINS * math.exp(-total / TWIN_REACH))
-    assert 10 ** log10_nfa(total, 500, 2.0) / expected == pytest.approx(1, rel=0.1)
+    expected = 1000 * POSES * (integral + TWINS * math.exp(-total / TWIN_REACHES[is_photo]))
+    assert 10 ** log10_nfa(surprise(total, clutter=is_photo), 500, 2.0) / expected == pytest.approx(
+        1, rel=0.1
+    )
 
 
 def test_nfa_falls_without_a_floor_as_agreeing_contour_is_added():
@@ -123,15 +127,14 @@ def test_nfa_falls_without_a_floor_as_agreeing_contour_is_added():
     assert nfas[-1] < -30
 
 
-@pytest.mark.parametrize("true_crowding", [0.2, 1, 5])
+@pytest.mark.parametrize("true_crowding", [0.01, 0.2, 1, 5])
 def test_crowding_is_recovered_from_strangers_drawn_at_a_known_rate(true_crowding):
-    # The least NFA of a Poisson process is exponential. Sums are read off the law's own curve.
+    # The least NFA of a Poisson process is exponential.
     nfas = np.random.default_rng(0).exponential(1 / (USUAL_SHARE * true_crowding), 40_000)
-    sums = np.geomspace(500, 0.01, 5000)
-    best = np.interp(np.log10(nfas), [log10_nfa(total, 300) for total in sums], sums)
+    best = np.log(300 * POSES / nfas)
     assert crowding(best, 300) == pytest.approx(true_crowding, rel=0.1)
-    relatives = np.full(5000, 400.0)
-    assert 10 ** log10_nfa(400, 300) < RELATIVE_EPSILON
+    relatives = np.full(5000, 20.0)
+    assert 10 ** log10_nfa(20, 300) < RELATIVE_EPSILON
     assert crowding([*best, *relatives], 300) == crowding(best, 300)
 
 

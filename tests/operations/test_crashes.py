@@ -49,10 +49,12 @@ def test_an_upload_that_was_cut_off_leaves_no_file_and_takes_no_other(fragile):
     [*_, recorded] = sorted(originals.iterdir(), key=lambda path: path.stat().st_mtime_ns)
     for name in ("unrecorded", "unknown"):
         (originals / name).write_bytes(mark(2))
-    for name in ("unrecorded", recorded.name):
+    batch = fragile.data / "inputs" / "jobless"
+    batch.write_bytes(mark(3))
+    for name in ("unrecorded", recorded.name, batch.name):
         (fragile.data / "uploading" / f"{name}.{collection.name}").touch()
     fragile.start()
-    wait_for(lambda: not (originals / "unrecorded").exists())
+    wait_for(lambda: not (originals / "unrecorded").exists() and not batch.exists())
     assert (originals / "unknown").exists()
     assert collection.request("GET", "/images/recorded/file").content == mark(1)
     assert not any((fragile.data / "uploading").iterdir())

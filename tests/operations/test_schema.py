@@ -9,6 +9,7 @@ from tests.service.samples import mark
 from tests.serving import Server
 
 pytest.importorskip("schemathesis")
+pytestmark = pytest.mark.slow
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
 CHECKS += ",response_schema_conformance"

@@ -4,6 +4,7 @@ import sys
 SCRIPT = """
 import gc
 
+import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from app import matching, synthetic
@@ -35,6 +36,9 @@ for seed in range(6):
     query = shapes(synthetic.paste(marks[seed], synthetic.scene(seed), seed)[0], as_query=True)
     for options in ({}, {"verify": False, "mirror": False}, {"verdict": "element"}):
         matching.search(query, corpus, background, matching.Options(**options))
+label = np.hstack(marks[:5])
+bottle = shapes(synthetic.on_a_bottle(label, 4.2), as_query=True)
+matching.compare(bottle, shapes(label), background, matching.Options())
 print(sorted({name for name, _ in compiled() - ready}))
 """
 

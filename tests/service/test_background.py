@@ -2,8 +2,11 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from tests.service.samples import mark, parts, turned
-from tests.serving import Server, problem, wait_for
+import numpy as np
+
+from app.catalog.upkeep import TAIL_PAGES_AT_A_PAUSE
+from tests.service.samples import mark, parts, store_of, turned
+from tests.serving import Server, encoded, problem, wait_for
 
 
 def fill(collection, seeds):
@@ -70,3 +73,12 @@ def test_records_outlive_a_kill_and_mend_a_damaged_index_and_background(tmp_path
         records = list(tmp_path.glob("records.db*"))
         wait_for(lambda: not any(b"in-no-file-afterwards" in f.read_bytes() for f in records))
         assert (found(collection, 2), found(collection, 20)) == (["2"], [])
+
+
+def test_a_large_import_is_done_only_once_its_index_is_saved(server, collection):
+    pages = [np.full((16, 16), 255, np.uint8)] * (TAIL_PAGES_AT_A_PAUSE // 2)
+    files = {"a.tif": encoded(*pages), "b.tif": encoded(*pages), "mark": mark(1)}
+    before = set(store_of(server).keys("indexes"))
+    summary, _ = collection.run("/imports", files=parts(files))
+    assert summary["added"] == 3 and len(set(store_of(server).keys("indexes")) - before) >= 2
+    assert found(collection, 1) == ["mark"]

@@ -24,6 +24,8 @@ def test_compare_takes_files_or_stored_images(server, collection):
     assert checked(compare({"a": side_by_side(1, 2)}, **elsewhere))["outcome"] == "no_match"
     by_element = checked(compare({"a": turned(2), "b": mark(2)}, verdict="element"))
     assert len(by_element["matches"][0]["elements"]) > 1
+    [itself] = checked(compare({"a": mark(2), "b": mark(2)}, verdict="element"))["matches"]
+    assert itself["relation"] == "same_file" and len(itself["elements"]) > 20
     assert "collection" in problem(compare(a_id="m1", b_id="m2"), 422)
     assert "`b`" in problem(compare({"a": mark(1)}), 422)
 

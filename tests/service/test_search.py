@@ -33,6 +33,16 @@ def test_a_match_says_which_image_where_and_how_sure(marks):
     assert answer["timings_ms"].keys() >= {"decode", "extract", "shortlist", "verify"}
 
 
+def test_a_large_page_is_found_though_its_rivals_are_read_only_in_part(collection):
+    pages = [synthetic.text_page(seed, 900, 1100) for seed in range(3)]
+    pages[1][300:684, 200:584] = synthetic.mark(2)
+    for number, page in enumerate(pages):
+        collection.add(encoded(page), f"p{number}")
+    [match] = collection.search(turned(2))["matches"]
+    assert match["image"]["id"] == "p1"
+    assert np.allclose(mapped(match, (100, 150)), (200 + 383 - 150, 300 + 100), atol=2)
+
+
 def test_could_not_look_never_reads_as_clean(marks, collection):
     assert marks.search(mark(50))["outcome"] == "no_match"
     assert marks.search(BLANK)["outcome"] == "no_shapes_in_query"

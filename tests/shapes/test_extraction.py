@@ -8,11 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from app import synthetic
 from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
+from app.shapes.extraction import FIRST_ELEMENTS, PIXELS_PER_ELEMENT
 from app.shapes.frames.rows import CONTRAST
 from app.shapes.frames.selection import select
 from app.shapes.layers import find_layers
 from app.shapes.lines.pyramid import MIN_SIDE_PX, octaves, working_size
-from app.shapes.record import MAX_QUERY_ELEMENTS, STEPS_PER_PX, places
+from app.shapes.record import HEAD_BYTES, MAX_QUERY_ELEMENTS, STEPS_PER_PX, places
 from tests.shapes.curves import disc_image
 from tests.shapes.drawn_lines import shapes_of
 
@@ -94,3 +95,11 @@ def test_blob_gives_back_every_field(picture):
 def test_memory_order_of_the_pixels_does_not_matter():
     picture = synthetic.scene(2)
     assert_same(shapes_of(np.asfortranarray(picture)), shapes_of(picture))
+
+
+def test_the_head_of_a_blob_gives_a_small_page_whole_and_the_frames_of_the_largest():
+    small, large = shapes_of(synthetic.mark(1)), shapes_of(synthetic.text_page(1, 2048, 2048))
+    assert Shapes.from_head(small.to_bytes()[:HEAD_BYTES]).to_bytes() == small.to_bytes()
+    head = Shapes.from_head(large.to_bytes()[:HEAD_BYTES])
+    assert not head.is_whole and head.fingerprint == large.fingerprint
+    assert len(head) == FIRST_ELEMENTS + np.prod(large.size) // PIXELS_PER_ELEMENT

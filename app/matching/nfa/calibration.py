@@ -1,4 +1,4 @@
-"""The law of strangers' sums beside what searches met. Each search gives the best of its sums."""
+"""The law of strangers' sums beside what searches met. Each gives its greatest surprise."""
 
 import math
 from collections.abc import Sequence
@@ -16,17 +16,19 @@ PRIOR_WEIGHT = 3.0  # the usual crowding counts as this many strangers seen
 REPORTED_EPSILONS = 1.0, 0.3, 0.1, 0.03, 0.01
 
 
-def crowding(best_sums: Sequence[float], pages: int) -> float:
+def crowding(surprises: Sequence[float], pages: int) -> float:
     """How many times the usual number of look-alikes the searches met, by maximum likelihood.
 
     Strangers come as a Poisson process along the NFAs. Each search watched it from
-    `RELATIVE_EPSILON` up to its best stranger, or to `TAIL_EPSILON`.
+    `RELATIVE_EPSILON` up to its best stranger, or to `TAIL_EPSILON`. Where few pages compete, it
+    watched on until the usual share of the searches had met one.
     """
-    expected = 10 ** np.array([log10_nfa(total, pages) for total in best_sums])
+    expected = 10 ** np.array([log10_nfa(best, pages) for best in surprises])
     expected = expected[expected > RELATIVE_EPSILON]
-    seen = np.sum(expected < TAIL_EPSILON)
-    watched = USUAL_SHARE * np.sum(expected.clip(max=TAIL_EPSILON) - RELATIVE_EPSILON)
-
+    usually_seen = int(USUAL_SHARE * TAIL_EPSILON * len(expected))
+    end = np.sort(expected)[:usually_seen].max(initial=TAIL_EPSILON)
+    seen = np.sum(expected < end)
+    watched = USUAL_SHARE * np.sum(expected.clip(max=end) - RELATIVE_EPSILON)
     return float((seen + PRIOR_WEIGHT) / (watched + PRIOR_WEIGHT))
 
 

@@ -22,9 +22,10 @@ from app.runtime.kernel import brief
 
 WEIGHTS_FILE = files("app.matching.nfa") / "weights.json"
 POSES = 3  # that are tried for each page, at most
-# The share of poses that meet a near-twin, and the mean of their sums. They follow the highest 2%
-# of the sums that queries with no match reach.
-TWINS, TWIN_REACH = 7e-5, 15.0
+# The share of poses that meet a near-twin, and the mean of their sums: between two drawings, and
+# with a photo, which shows less. They follow the highest 2% of the sums of queries with no match.
+TWINS, TWIN_REACHES = 1.3e-5, (34.0, 14.0)
+CLUTTERS = 0.03, 0.25  # of a drawing, at most, and of a photo, at least
 # The logarithm of the independence is linear in these.
 TRAITS = (
     "one",
@@ -42,20 +43,23 @@ TRAITS = (
 )
 
 
-def log10_nfa(total: float, pages: int, crowding: float = 1.0) -> float:
-    """For a sum of `total`, in a collection with `crowding` times the usual look-alikes.
+def surprise(total: float | np.ndarray, clutter: float | np.ndarray) -> np.ndarray:
+    """-ln of the probability that a stranger's pose gives such a sum.
 
     Independent pieces would reach s with probability exp(-s). How many agree for one coincidence
     is itself a matter of chance: with an exponential law for that, the probability is
     2√s K₁(2√s), which the closed form below follows to within a tenth. And a few marks are
     near-twins, drawn alike by design, whose sums reach further still.
     """
-    root = math.sqrt(total)
-    by_accident = 0.5 * math.log1p(math.pi * root) - 2 * root
-    by_design = math.log(TWINS) - total / TWIN_REACH
-    return math.log10(pages * POSES * crowding) + float(
-        np.logaddexp(by_accident, by_design)
-    ) / math.log(10)
+    root = np.sqrt(total)
+    by_accident = 0.5 * np.log1p(math.pi * root) - 2 * root
+    by_design = math.log(TWINS) - total / np.interp(clutter, CLUTTERS, TWIN_REACHES)
+    return -np.logaddexp(by_accident, by_design)
+
+
+def log10_nfa(surprise: float, pages: int, crowding: float = 1.0) -> float:
+    """In a collection with `crowding` times the usual look-alikes."""
+    return math.log10(pages * POSES * crowding) - surprise / math.log(10)
 
 
 class Weights(NamedTuple):

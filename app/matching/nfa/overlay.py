@@ -7,7 +7,7 @@ import numpy as np
 
 import app.matching.pose.alignment as align
 from app.matching.nfa.arcs import KINDS, arcs_of, count_outcomes, judge
-from app.matching.nfa.elements import MAX_PAIRS, agreeing_pairs, element_evidence
+from app.matching.nfa.elements import MAX_PAIRS, element_evidence
 from app.matching.nfa.extent import EXTENT, count_cuts, measure_patches
 from app.matching.nfa.rareness import Rareness, recalled
 from app.matching.nfa.tallies import TALLY, best_part, tally
@@ -21,6 +21,7 @@ from app.matching.pose.contours import (
     unpacked,
 )
 from app.matching.pose.edges import Box, bounds
+from app.matching.pose.element_pairs import agreeing_pairs
 from app.matching.pose.fitting import refined
 from app.matching.pose.homographies import carried_frame, distortion_of, inverse, jacobian
 from app.matching.pose.hypotheses import zoom_of
@@ -32,7 +33,7 @@ MAX_DISTORTION = 2.2  # no view is more slanted; a pose that is has collapsed on
 COARSE_SIDE_PX = 130
 FINEST_SIDE_PX, FINEST_RADIUS_PX = 900, 80
 OCTAVES_READ = 3  # the finest tells copies from look-alikes; the others forgive blur
-HOPELESS_SHARE, HOPELESS_ELEMENTS = 0.3, 2.0  # at a coarse octave: the finer one is not tried
+HOPELESS_SHARE, HOPELESS_ELEMENTS = 0.3, 1.7  # at a coarse octave: the finer one is not tried
 RARITY_CELLS, RARITY_ELEMENTS = 12, 64
 RARITY_POWER = 4
 USUAL_CHANCE = 0.6  # the chance distance at which an arc counts as a whole piece
@@ -149,12 +150,7 @@ def _overlay(
     pose, unit = align.between_octaves(pose, -seen.number, -kept.number), 1 << seen.number
     asked = query.contours
     pairs, distances = agreeing_pairs(
-        asked.frames,
-        asked.descriptors,
-        query.elements_by_x,
-        stored.frames,
-        stored.descriptors,
-        pose,
+        query.frames, asked.descriptors, stored.frames, stored.descriptors, pose, 0.0
     )
     rarity = _rarity(
         stored, chances, chance.rareness, align.between_octaves(pose, seen.number, int64(0)), extent

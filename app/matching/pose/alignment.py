@@ -63,8 +63,8 @@ def move(edges: np.ndarray, pose: np.ndarray) -> None:
 
 
 @helper
-def _solve(normal: np.ndarray, size: int) -> None:
-    """Gauss-Jordan in place on a positive definite system whose last column is its right side."""
+def solve(normal: np.ndarray, size: int) -> None:
+    """Gauss-Jordan in place on a positive definite system whose later columns are right sides."""
     last = normal.shape[1] - 1
     for pivot in range(size):
         for row in range(size):
@@ -73,7 +73,8 @@ def _solve(normal: np.ndarray, size: int) -> None:
                 for column in range(pivot, last + 1):
                     normal[row, column] -= factor * normal[pivot, column]
     for row in range(size):
-        normal[row, last] /= normal[row, row]
+        for column in range(size, last + 1):
+            normal[row, column] /= normal[row, row]
 
 
 @kernel
@@ -130,17 +131,17 @@ def grow(
         polarity = signed / total
         for row in range(unknowns):
             for column in range(row, unknowns):
-                normal[row, column] = normal[column, row] = _dot(terms[row], terms[column], count)
+                normal[row, column] = normal[column, row] = dot(terms[row], terms[column], count)
             # Damping holds still what the contours leave free, such as a slide along a line.
             normal[row, row] += 0.1 + 0.004 * total
-            normal[row, 8] = _dot(terms[row], terms[8], count)
+            normal[row, 8] = dot(terms[row], terms[8], count)
         if model == SIMILARITY:  # an affine map whose stretch and shear cost too much
             for one, other, sign in ((0, 4, -1), (1, 3, 1)):
                 normal[one, one] += 100 * total
                 normal[other, other] += 100 * total
                 normal[one, other] += sign * 100 * total
                 normal[other, one] += sign * 100 * total
-        _solve(normal, unknowns)
+        solve(normal, unknowns)
         update = _about(centre, unit, normal[:, 8])
         move(moving, update)
         motion = compose(update, motion)
@@ -149,7 +150,7 @@ def grow(
 
 
 @helper
-def _dot(one: np.ndarray, other: np.ndarray, count: int) -> float:
+def dot(one: np.ndarray, other: np.ndarray, count: int) -> float:
     total = float32(0)
     for index in range(count):
         total += one[index] * other[index]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.matching.pose.edges import Box, edges_of
+from app.matching.pose.element_pairs import SortedFrames
 from app.runtime.kernel import helper, inner, int64, kernel
 from app.shapes import Shapes
 from app.shapes.potential.edge_maps import Maps, nearest_edge_maps
@@ -29,7 +30,7 @@ class Query(NamedTuple):
     """Its octaves are unpacked and mapped once, and lie end to end."""
 
     contours: Contours
-    elements_by_x: np.ndarray
+    frames: SortedFrames
     edges: np.ndarray
     edge_starts: np.ndarray
     cells: np.ndarray
@@ -57,7 +58,7 @@ def query_of(page: Shapes) -> Query:
     layouts[1:, :, 0] += np.cumsum([len(cells) for cells, _ in maps])[:-1, None]
     return Query(
         contours,
-        np.argsort(page.frames[:, 0]),
+        SortedFrames.of(page.frames),
         np.concatenate([octave.edges for octave in octaves]),
         np.cumsum([0, *(len(octave.edges) for octave in octaves)]),
         np.concatenate([cells for cells, _ in maps]),

@@ -1,5 +1,6 @@
 """From a first pose to a homography: a quick look on a few points, then a fit at each octave."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,10 @@ def quick_look(query: Query, hypothesis: Hypothesis) -> Candidate:
     pose, share = first_fit(query, contours_of(votes.stored), pose, centre, radius, zoom)
     looked_at = Hypothesis(votes, pose, centre, radius, support, zoom, rank)
     return Candidate(support**0.8 * max(share, 0.01), looked_at)
+
+
+def quick_looks(query: Query, hypotheses: Sequence[Hypothesis]) -> list[Candidate]:
+    return [quick_look(query, hypothesis) for hypothesis in hypotheses]
 
 
 @kernel

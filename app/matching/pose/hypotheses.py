@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from app.matching.pose.homographies import placed_frames
 from app.matching.pose.repeats import novelty
 from app.matching.shortlist import Votes
 from app.runtime.kernel import brief, float64, helper, inner, kernel
+from app.runtime.sharing import in_halves
 
-MAX_SEEDS = 48
+MAX_SEEDS = 32
 MAX_PAIRS = 400
 REPEATS_SOUGHT = 24  # among the pairs just before
 AXIS_WEIGHT = 0.15  # beside a centre
@@ -36,10 +38,18 @@ def hypotheses(
     query_frames: np.ndarray, batch: Sequence[Votes], mirror: bool, most: int
 ) -> Iterator[Hypothesis]:
     """Up to `most` for each page, the best supported first."""
-    if not batch:
-        return
+    rows = in_halves(partial(_rows_of_pages, query_frames, mirror, most), batch)
+    for votes, row in sorted(rows, key=lambda found: -found[1][SUPPORT]):
+        *affine, x, y, radius, support, zoom, _, rank = row
+        pose = np.array([affine[:3], affine[3:], [0, 0, 1]])
+        yield Hypothesis(votes, pose, (x, y), radius, support, zoom, int(rank))
+
+
+def _rows_of_pages(
+    query_frames: np.ndarray, mirror: bool, most: int, batch: Sequence[Votes]
+) -> list[tuple[Votes, list[float]]]:
     pairs = [votes.pairs[:MAX_PAIRS] for votes in batch]
-    frames = [v.stored.frames[own[:, 1]] for v, own in zip(batch, pairs, strict=True)]
+    frames = [v.stored.frames.take(own[:, 1], 0) for v, own in zip(batch, pairs, strict=True)]
     rows = _poses_of_pages(
         query_frames,
         np.concatenate(frames),
@@ -49,10 +59,7 @@ def hypotheses(
         mirror,
         most,
     )
-    for index in np.argsort(-rows[:, SUPPORT], kind="stable"):
-        *affine, x, y, radius, support, zoom, owner, rank = rows[index].tolist()
-        pose = np.array([affine[:3], affine[3:], [0, 0, 1]])
-        yield Hypothesis(batch[int(owner)], pose, (x, y), radius, support, zoom, int(rank))
+    return [(batch[int(row[OWNER])], row) for row in rows.tolist()]
 
 
 @kernel

@@ -34,8 +34,8 @@ class ElementVerdict:
         return len(self._groups) > self._options.limit
 
     @property
-    def instance_count(self) -> int:
-        return len(self._passed)
+    def passed_pages(self) -> list[int]:
+        return list(self._passed)
 
     def matches(self) -> Iterator[PageMatch]:
         return iter(self._passed.values())
@@ -46,7 +46,7 @@ class ElementVerdict:
 
     def examine(self, shortlist: Shortlist) -> None:
         options = self._options
-        for batch in shortlist.batches(self._corpus, options, self._passed):
+        for batch in shortlist.batches(self._corpus, options, self._passed, whole=True):
             before = len(self._passed)
             for page, stored, pairs, _ in batch:
                 found = meaningful_pairs(

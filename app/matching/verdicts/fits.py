@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from app.matching.nfa.elements import distances_elsewhere, element_evidence
-from app.matching.nfa.evidence import fitted_weights, readings
+from app.matching.nfa.evidence import fitted_weights, readings, surprise
 from app.matching.nfa.overlay import Chance, Overlay, overlays
 from app.matching.pose.alignment import HOMOGRAPHY
 from app.matching.pose.contours import Contours, Query, contours_of
 from app.matching.pose.hypotheses import Hypothesis
 from app.matching.records import Relation
-from app.matching.relation import is_a_corner, relation_of
+from app.matching.relation import clutter_of, is_a_corner, relation_of
 from app.shapes import Shapes
 
 
@@ -27,9 +27,14 @@ class Fit(NamedTuple):
     overlay: Overlay  # that gave it
     readings: np.ndarray  # of every octave
     extents: list[np.ndarray]  # likewise
+    clutter: float
     hypothesis: Hypothesis
     query: Contours
     is_rolled: bool
+
+    @property
+    def surprise(self) -> float:
+        return float(surprise(self.total, self.clutter))
 
     @property
     def stored(self) -> Shapes:
@@ -38,7 +43,7 @@ class Fit(NamedTuple):
     @property
     def place(self) -> Place:
         laid = self.overlay
-        relation = relation_of(laid.extents, self.extents)
+        relation = relation_of(laid.extents, self.extents, self.clutter)
         agreeing = laid.agreeing
         if not self.is_rolled and is_a_corner(
             agreeing, laid.pose, self.query, contours_of(self.stored)
@@ -74,12 +79,13 @@ def best_fit(
         return None
     rows = np.concatenate([readings(laid.tallies, laid.elements, laid.bending) for laid in found])
     sums = fitted_weights().sums(rows).reshape(len(found), -1).max(axis=1)
-    best = int(sums.argmax())
+    best, extents = int(sums.argmax()), [laid.extents for laid in found]
     return Fit(
         float(sums[best]),
         found[best],
         rows,
-        [laid.extents for laid in found],
+        extents,
+        clutter_of(extents),
         hypothesis,
         query.contours,
         page is not None,

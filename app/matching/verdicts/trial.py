@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
+from app.matching.nfa.evidence import CLUTTERS
 from app.matching.nfa.overlay import Chance
 from app.matching.pose.alignment import HOMOGRAPHY, SIMILARITY
 from app.matching.pose.contours import Query, contours_of
@@ -18,17 +19,17 @@ from app.matching.pose.homographies import carried, inverse, jacobian, nearest_s
 from app.matching.pose.hypotheses import Hypothesis, hypotheses
 from app.matching.pose.second_look import by_consensus, correspondences, is_better, misfits
 from app.matching.records import Options
-from app.matching.relation import CLUTTERS
 from app.matching.shortlist import Votes, lies_in
 from app.matching.verdicts.fits import Fit, Place, best_fit
 
-DOUBTFUL_SUMS, SLIGHT_DISTORTIONS = (15.0, 80.0), (0.04, 0.6)  # worth a second, stiffer fit
+DOUBTFUL_SUMS, SLIGHT_DISTORTIONS = (20.0, 70.0), (0.04, 0.6)  # worth a second, stiffer fit
 MIN_SUPPORT = 0.6  # of a further pose in a matched page
 MIN_PROMISE = 0.25  # once a page has matched, a less promising pose is not worth a fit
 # A fit gets a second look if many elements speak for it, and it explains less than its share. That
 # is more for rich artwork: of one brewery's labels, the one that is fitted best comes first.
-SECOND_LOOK_SUPPORT, SECOND_LOOK_ELEMENTS = 3.0, 3.5
-RICH_ELEMENTS, ENOUGH_SHARES = (10.0, 20.0), (0.55, 0.75)
+SECOND_LOOK_SUPPORT, SECOND_LOOK_ELEMENTS = 3.0, 3.0
+RICH_ELEMENTS, ENOUGH_SHARES = (8.0, 16.0), (0.55, 0.75)
+SURE_SUM, TRAILING_SUPPORT = 100.0, 0.6
 MAX_INSTANCES, MAX_PARTS = 256, 4
 
 
@@ -38,8 +39,9 @@ class Rules(NamedTuple):
     query: Query
     chance: Chance
     options: Options
-    log10_nfa: Callable[[float], float]  # of a sum
+    log10_nfa: Callable[[float], float]  # of a surprise
     seeks_instances: bool
+    best_support: float = 0.0  # of any pose so far
 
 
 class Sighting(NamedTuple):
@@ -101,7 +103,7 @@ class Trial:
         return False
 
     def _is_meaningful(self, fit: Fit) -> bool:
-        return 10 ** self._rules.log10_nfa(fit.total) < self._rules.options.epsilon
+        return 10 ** self._rules.log10_nfa(fit.surprise) < self._rules.options.epsilon
 
     def _best_fit(self, hypothesis: Hypothesis) -> Fit | None:
         """What is tried does not hang on `epsilon`, so neither does an NFA."""
@@ -112,12 +114,17 @@ class Trial:
             pose = nearest_similarity(first.overlay.pose, hypothesis.centre)
             fits.append(best_fit(query, hypothesis._replace(pose=pose), chance, SIMILARITY))
         fit = _best(fits)
-        is_supported = hypothesis.rank == 0 and hypothesis.support >= SECOND_LOOK_SUPPORT
-        if _is_explained(fit):
+        if _is_explained(fit) or (fit and self._is_sure_to_trail(fit)):
             return fit
+        is_supported = hypothesis.rank == 0 and hypothesis.support >= SECOND_LOOK_SUPPORT
         if is_supported or (fit and fit.overlay.elements >= SECOND_LOOK_ELEMENTS):
             return self._second_look(hypothesis, fit)
         return fit
+
+    def _is_sure_to_trail(self, fit: Fit) -> bool:
+        """It is a match, and a better pose would hardly make it the first."""
+        is_behind = fit.hypothesis.support < TRAILING_SUPPORT * self._rules.best_support
+        return is_behind and fit.total >= SURE_SUM and fit.place.relation != "part"
 
     def _second_look(self, hypothesis: Hypothesis, fit: Fit | None) -> Fit | None:
         query, chance, stored = (
@@ -126,14 +133,14 @@ class Trial:
             contours_of(self._votes.stored),
         )
         pose = fit.overlay.pose if fit else hypothesis.pose
-        pairs = correspondences(query.contours, stored, hypothesis, pose)
+        pairs = correspondences(query, stored, hypothesis, pose)
         if (agreed := by_consensus(hypothesis, pairs)) is None or not self._is_allowed(agreed):
             return fit
         if not fit or is_better(misfits(pairs, agreed.pose), misfits(pairs, pose)):
             fit = _best([fit, best_fit(query, agreed, chance)])
             if _is_explained(fit):
                 return fit
-            pairs = correspondences(query.contours, stored, hypothesis, agreed.pose)
+            pairs = correspondences(query, stored, hypothesis, agreed.pose)
         # Between two clean drawings, rolling only squeezes one word until it fits another.
         if fit and max(extents["clutter"].max() for extents in fit.extents) <= CLUTTERS[0]:
             return fit

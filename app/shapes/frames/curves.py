@@ -41,7 +41,7 @@ def find_frames(lines: LevelLines) -> tuple[np.ndarray, np.ndarray]:
 
 
 @helper
-def _angle(y: float, x: float) -> float:
+def quick_angle(y: float, x: float) -> float:
     """atan2 to within 0.005 rad, several times faster."""
     ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-12)
     angle = ratio * (math.pi / 4 + 0.273 * (1 - ratio))
@@ -93,7 +93,7 @@ def _unroll(xy: np.ndarray, closed: bool, curve: np.ndarray) -> None:
         at = index if index < count else 0
         before = at - 1 if at > 0 else (count - 1 if closed else 0)
         after = at + 1 if at < count - 1 else (0 if closed else at)
-        turn = _angle(xy[after, 1] - xy[before, 1], xy[after, 0] - xy[before, 0]) - angle
+        turn = quick_angle(xy[after, 1] - xy[before, 1], xy[after, 0] - xy[before, 0]) - angle
         angle += turn - 2 * math.pi * math.floor(turn / (2 * math.pi) + 0.5)
         curve[index, X], curve[index, Y], curve[index, ANGLE] = xy[at, 0], xy[at, 1], angle
     for index in range(count + 1, len(curve)):
@@ -124,7 +124,7 @@ def _inflexions(curve: np.ndarray, found: np.ndarray) -> int:
 @helper
 def _reach(curve: np.ndarray, start: int, step: int, dx: float, dy: float, limit: int) -> int:
     """The first point at which the tangent is perpendicular to (dx, dy), or -1."""
-    turn = _angle(dy, dx) - curve[start, ANGLE]
+    turn = quick_angle(dy, dx) - curve[start, ANGLE]
     heading = curve[start, ANGLE] + turn - 2 * math.pi * math.floor(turn / (2 * math.pi) + 0.5)
     end = min(len(curve) - 1, start + limit) if step > 0 else max(0, start - limit)
     for index in range(start, end, step):

@@ -7,17 +7,18 @@ the element's own ink, for a mark among clutter.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.runtime.kernel import helper, int64, kernel
+from app.runtime.kernel import float32, helper, int32, kernel
 from app.shapes.frames.rows import COLUMNS, CONTRAST, LINE, UX, UY, VX, VY, X, Y
 from app.shapes.lines.level_lines import LevelLines
 from app.shapes.lines.smoothing import SPACING_PX
 from app.shapes.potential.edge_maps import CELL_PX, EMPTY, POINT_MASK, nearest_edge_maps
 
 GRID = 8
+NODES = GRID * GRID
 HALF_SPANS = (0.5, 0.95)  # of the two grids, in frame units
 RHO_STEPS = 0.6  # ρ, in steps of the grid
 MAP_LEVELS = 4
@@ -32,6 +33,7 @@ INK = np.dtype([("colour", "f4", (3,)), ("step", "f4"), ("variance", "f4")], ali
 TANGENTS = np.stack(
     [np.cos(np.arange(256) * np.pi / 128), np.sin(np.arange(256) * np.pi / 128)], axis=1
 ).astype(np.float32)
+_DOWN, _ACROSS = np.indices((GRID, GRID), np.float32).reshape(2, NODES) - (GRID - 1) / 2
 
 
 class EdgeField(NamedTuple):
@@ -113,13 +115,13 @@ def _edges(
 
 
 @helper
-def _slide(edges: np.ndarray, edge: int, x: float, y: float) -> int:
+def _slide(edges: np.ndarray, edge: Any, x: float, y: float) -> int:
     """A coarse map knows one point in several: step along its curve towards the nearest."""
     dx, dy = x - edges[edge].x, y - edges[edge].y
-    steps = round((dx * edges[edge].along_x + dy * edges[edge].along_y) / SPACING_PX)
-    other = min(max(edge + steps, 0), len(edges) - 1)
+    ahead = (dx * edges[edge].along_x + dy * edges[edge].along_y) * float32(1 / SPACING_PX)
+    other = np.uint32(min(max(int32(edge) + int32(np.rint(ahead)), 0), len(edges) - 1))
     is_nearer = (x - edges[other].x) ** 2 + (y - edges[other].y) ** 2 < dx * dx + dy * dy
-    return other if is_nearer else edge
+    return int32(edge) + (int32(other) - int32(edge)) * is_nearer
 
 
 @kernel
@@ -131,10 +133,10 @@ def _read(
     frames: np.ndarray,
 ) -> np.ndarray:
     one, zero = np.float32(1), np.float32(0)
-    potential = np.empty((len(frames), 2, CHANNELS, GRID * GRID), np.float32)
-    nearest = np.zeros((6, GRID * GRID), np.float32)
-    gap_x, gap_y, tangent_x, tangent_y = nearest[0], nearest[1], nearest[2], nearest[3]
-    weight, kinship = nearest[4], nearest[5]
+    potential = np.empty((len(frames), 2, CHANNELS, NODES), np.float32)
+    xs, ys, gap_x, gap_y = np.zeros((4, NODES), np.float32)
+    tangent_x, tangent_y, weight, kinship = np.zeros((4, NODES), np.float32)
+    colours, nearest = np.zeros((6, NODES), np.float32), np.zeros(NODES, np.int32)
     for index in range(len(frames)):
         frame = frames[index]
         ux, uy, vx, vy = frame[UX], frame[UY], frame[VX], frame[VY]
@@ -150,30 +152,43 @@ def _read(
             while level < len(layout) - 1 and 2.6 * CELL_PX * 2**level < step_px:
                 level += 1
             first, width, height, density, origin_x, origin_y = layout[level]
-            start, columns, rows = int(first), int(width), int(height)
-            for node in range(GRID * GRID):
-                a, b = (node % GRID - (GRID - 1) / 2) * step, (node // GRID - (GRID - 1) / 2) * step
-                x, y = frame[X] + a * ux + b * vx, frame[Y] + a * uy + b * vy
-                column = min(max(int(x * density + origin_x), 0), columns - 1)
-                row = min(max(int(y * density + origin_y), 0), rows - 1)
-                cell = cells[np.uint64(start + row * columns + column)]
-                edge = np.uint64(cell & POINT_MASK if cell != EMPTY else 0)
-                if level:
-                    edge = np.uint64(_slide(edges, int64(edge), x, y))
-                gap_x[node], gap_y[node] = edges[edge].x - x, edges[edge].y - y
-                tangent_x[node], tangent_y[node] = edges[edge].along_x, edges[edge].along_y
-                share = min(one, edges[edge].contrast * per_contrast)
-                left = right = zero
-                for plane in range(3):
-                    left += (edges[edge].colours[0, plane] - ink.colour[plane]) ** 2
-                    right += (edges[edge].colours[1, plane] - ink.colour[plane]) ** 2
-                kinship[node] = min(one, max(zero, np.float32(1.2) - min(left, right) * per_step))
-                weight[node] = share if cell != EMPTY else zero
+            start, columns, span = int32(first), int32(width), float32(step)
+            per_px, left, top = float32(density), float32(origin_x), float32(origin_y)
+            last_column, last_row = float32(width - 1), float32(height - 1)
+            # The loops that gather are kept apart from those that compute, which then vectorise.
+            for node in range(NODES):
+                a, b = _ACROSS[node] * span, _DOWN[node] * span
+                xs[node], ys[node] = frame[X] + a * ux + b * vx, frame[Y] + a * uy + b * vy
+                column = int32(min(max(xs[node] * per_px + left, zero), last_column))
+                row = int32(min(max(ys[node] * per_px + top, zero), last_row))
+                nearest[node] = start + row * columns + column
+            for node in range(NODES):
+                cell = cells[np.uint32(nearest[node])]
+                nearest[node], weight[node] = (cell & POINT_MASK) * (cell != EMPTY), cell != EMPTY
+            for node in range(NODES if level else 0):
+                nearest[node] = _slide(edges, np.uint32(nearest[node]), xs[node], ys[node])
+            for node in range(NODES):
+                edge = edges[np.uint32(nearest[node])]
+                gap_x[node], gap_y[node] = edge.x - xs[node], edge.y - ys[node]
+                tangent_x[node], tangent_y[node] = edge.along_x, edge.along_y
+                weight[node] *= min(one, edge.contrast * per_contrast)
+                for side in range(2):
+                    for plane in range(3):
+                        colours[3 * side + plane, node] = edge.colours[side, plane]
+            luma, red, blue = ink.colour[0], ink.colour[1], ink.colour[2]
+            for node in range(NODES):
+                on_left = (colours[0, node] - luma) ** 2 + (colours[1, node] - red) ** 2
+                on_right = (colours[3, node] - luma) ** 2 + (colours[4, node] - red) ** 2
+                least = min(
+                    on_left + (colours[2, node] - blue) ** 2,
+                    on_right + (colours[5, node] - blue) ** 2,
+                )
+                kinship[node] = min(one, max(zero, np.float32(1.2) - least * per_step))
             # Each sample stands for a short segment of its curve.
             slack = np.float32(0.75 * SPACING_PX)
             per_rho = np.float32(1 / (RHO_STEPS * step * abs(determinant)))
             cosines, sines = potential[index, scale, 0], potential[index, scale, 1]
-            for node in range(GRID * GRID):
+            for node in range(NODES):
                 tx, ty = tangent_x[node], tangent_y[node]
                 slide = min(max(gap_x[node] * tx + gap_y[node] * ty, -slack), slack)
                 dx, dy = gap_x[node] - slide * tx, gap_y[node] - slide * ty
@@ -184,7 +199,7 @@ def _read(
                 a, b = tx * vy - ty * vx, ty * ux - tx * uy
                 phi = weight[node] * fall * fall / (a * a + b * b)
                 cosines[node], sines[node] = phi * (a * a - b * b), phi * np.float32(2) * a * b
-            for node in range(GRID * GRID):
+            for node in range(NODES):
                 potential[index, scale, 2, node] = kinship[node] * cosines[node]
                 potential[index, scale, 3, node] = kinship[node] * sines[node]
     return potential.reshape(len(frames), 2, CHANNELS, GRID, GRID)
