@@ -19,7 +19,7 @@ from app.matching.records import Corpus, Options
 from app.matching.searching import first_neighbours
 from app.matching.shortlist import lies_in, shortlist
 from app.matching.verdicts.fits import Fit, best_fit
-from app.matching.verdicts.group import GroupVerdict
+from app.matching.verdicts.group import PATIENCE, GroupVerdict
 from app.matching.verdicts.trial import Sighting
 from app.parallel import CORES
 from app.runtime.sharing import occupying_a_core
@@ -28,6 +28,7 @@ from app.shapes import Shapes, Window
 PROBES, DECOYS = (32, 256), (16, 192)  # at least and at most
 PAGES_A_PROBE, PAGES_A_DECOY = 8, 16
 PROBE_ELEMENTS = 400
+PROBE_PATIENCE = 4  # a stored page need only meet its best strangers. A decoy is asked in full
 SAMPLE_SIZE = 16_000
 PAGE_SAMPLE = 200  # descriptors of one page at most
 STRANGERS_REFITTED = 2
@@ -91,7 +92,10 @@ def probe(shapes: Shapes, corpus: Corpus, background: Background, page: int | No
     """A search with a query that may be the stored `page`."""
     shapes = shapes.as_query(PROBE_ELEMENTS)
     options = Options(limit=2, asked_place=None if page is None else (page, shapes.window))
-    verdict = GroupVerdict(shapes, corpus, background, options, seeks_instances=False)
+    patience = PATIENCE if page is None else PROBE_PATIENCE
+    verdict = GroupVerdict(
+        shapes, corpus, background, options, seeks_instances=False, patience=patience
+    )
     verdict.examine(shortlist(shapes, corpus, first_neighbours(shapes) + 1))
     relatives = [
         sighting for found in (verdict.matched | verdict.sharing).values() for sighting in found

@@ -36,12 +36,14 @@ class GroupVerdict:
         background: Background,
         options: Options,
         seeks_instances: bool = True,
+        patience: int = PATIENCE,
     ) -> None:
         self._query, self._corpus = query, corpus
         self._background, self._options = background, options
         log10_nfa = partial(background.log10_nfa, pages=corpus.page_count)
         chance = background.chance_for(query)
         self._rules = Rules(query_of(query), chance, options, log10_nfa, seeks_instances)
+        self._first_patience = patience
         self._groups: set[Hashable] = set()
         self._tried: dict[int, list[Sighting]] = {}  # by fingerprint, so that copies score alike
         self.matched: dict[int, list[Sighting]] = {}
@@ -156,7 +158,7 @@ class GroupVerdict:
     def _patience(self) -> int:
         if len(self.matched) + len(self.sharing) > 1:
             return PATIENCE_IN_A_FAMILY
-        return PATIENCE_BESIDE_A_MATCH if self.matched else PATIENCE
+        return PATIENCE_BESIDE_A_MATCH if self.matched else self._first_patience
 
     def _next_round(self, queue: deque[Candidate], size: int) -> list[Candidate]:
         """One candidate of each page: its others wait to see whether that one passes."""
