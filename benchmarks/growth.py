@@ -71,7 +71,7 @@ def measure(
         for before, size in zip([0, *sizes], sizes, strict=False):
             figures = grow(collection, stream, size - before)
             background = f"/v1/admin/collections/{collection.name}/background"
-            print(size, server.call("GET", background).json())
+            figures["crowding"] = server.call("GET", background).json()["report"]["crowding"]
             figures |= searching.one_at_a_time(collection, cases)
             if under_load:
                 figures |= searching.two_clients(collection, queries)

@@ -24,7 +24,7 @@ WEIGHTS_FILE = files("app.matching.nfa") / "weights.json"
 POSES = 3  # that are tried for each page, at most
 # The share of poses that meet a near-twin, and the mean of their sums: between two drawings, and
 # with a photo, which shows less. They follow the highest 2% of the sums of queries with no match.
-TWINS, TWIN_REACHES = 1.3e-5, (34.0, 14.0)
+TWINS, TWIN_REACHES = 1e-5, (42.0, 14.0)
 CLUTTERS = 0.03, 0.25  # of a drawing, at most, and of a photo, at least
 # The logarithm of the independence is linear in these.
 TRAITS = (
