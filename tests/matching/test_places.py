@@ -149,6 +149,15 @@ def test_all_six_crests_of_a_sheet_come_back(is_stored):
     assert cells == [(x, y) for x in range(3) for y in range(2)]
 
 
+def test_a_small_dull_photo_gets_no_margin_though_it_has_few_colours():
+    rng = np.random.default_rng(0)
+    crop = rng.normal((60, 100, 85), 1.5, (40, 40, 3)).astype(np.uint8)
+    crop[10:20, 25:] = 230
+    assert shapes_of(crop).margin == 0
+    crop[crop[..., 0] < 200] = 60, 100, 85
+    assert shapes_of(crop).margin > 0
+
+
 def test_artwork_that_reaches_its_edge_is_the_same_as_with_a_margin():
     for number in range(4):
         left, top, width, height = cv2.boundingRect(255 - mark(number)[..., 0])

@@ -10,7 +10,7 @@ MARGIN_SHARE = 1 / 32  # of the longer side
 SAMPLES = 48  # along a side
 COLOUR_STEP = 16
 FLAT_COLOURS, FLAT_SHARE = 8, 0.88  # in artwork, so few colours cover so much
-SMOOTH_SHARE = 0.75  # and so many pixels are just like their neighbour
+EVEN_SHARE = 0.58  # and so many pixels equal one nearby, as they do not in a dull or enlarged photo
 ALL_ROUND_SHARE = 0.97  # of the border
 SOLID_SHARE = 0.8  # of the area
 PAPER = 255
@@ -26,8 +26,9 @@ def with_margin(pixels: np.ndarray) -> tuple[np.ndarray, int]:
     commonest = border[is_commonest.argmax()]
     if np.abs(border.astype(np.int16) - commonest).max() < 2 * COLOUR_STEP:
         return pixels, 0
-    inside, beside = planes[:-1:step, :-1:step], planes[1::step, 1::step]
-    if (np.abs(inside.astype(np.int16) - beside).max(axis=2) <= 2).mean() < SMOOTH_SHARE:
+    gap = min(max(1, step // 2), min(planes.shape[:2]) - 1)
+    inside, beside = planes[:-gap:step, :-gap:step], planes[gap::step, gap::step]
+    if (inside == beside).all(axis=2).mean() < EVEN_SHARE:
         return pixels, 0
     shares = np.bincount(_codes(inside).ravel(), minlength=codes.max() + 1) / inside[..., 0].size
     if np.sort(shares)[-FLAT_COLOURS:].sum() < FLAT_SHARE:
