@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)  # 0 takes any free port
     require_keys: bool = False  # on loopback too, as behind a proxy
     log_level: Literal["info", "warning", "error"] = "info"
+    processes: int = Field(default=1, ge=1)  # that serve the port, each with its own indexes
     worker: bool = True  # whether `serve` starts a worker of its own
 
     # Without these, records and files are in the data folder, and faiss is in each process.

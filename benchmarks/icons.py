@@ -29,6 +29,7 @@ def icon_documents(package: Path) -> list[str]:
             if not (LEFT_OUT.search(name) or "<animate" in icon["body"]):
                 documents[prefix, styles.sub("", name)] = (
                     '<svg xmlns="http://www.w3.org/2000/svg" '
+                    'xmlns:xlink="http://www.w3.org/1999/xlink" '
                     'viewBox="{left} {top} {width} {height}">{body}</svg>'.format_map(box)
                 )
     return np.random.default_rng(0).permutation(np.array([*documents.values()], object)).tolist()

@@ -11,6 +11,7 @@ from http import HTTPMethod
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily as Gauge
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import OperationalError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -107,5 +108,8 @@ def get_metrics(request: Request) -> Response:
     """In Prometheus's format."""
     if grant_of(request).collections is not None:
         raise Forbidden("Metrics count every collection, and the key is only for some.")
-    content = generate_latest(REGISTRY) + generate_latest(_State(context_of(request)))
+    context = context_of(request)
+    is_shared = context.catalog.settings.processes > 1
+    counted = MultiProcessCollector(None) if is_shared else REGISTRY
+    content = generate_latest(counted) + generate_latest(_State(context))
     return Response(content, media_type=CONTENT_TYPE_LATEST)

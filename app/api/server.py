@@ -6,6 +6,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 import uvicorn
@@ -30,9 +31,13 @@ def serve(
     listener: socket.socket,
     worker: OwnWorker | None,
     on_listening: Callable[[str], None],
+    seat: int = 0,
 ) -> None:
-    """The caller holds the folder. Ends at SIGINT or SIGTERM, once requests are answered."""
-    catalog = Catalog(settings)
+    """The caller holds the folder. Ends at SIGINT or SIGTERM, once requests are answered.
+
+    Of several processes, each has a `seat`, and the first one announces the address.
+    """
+    catalog = Catalog(settings, seat)
     catalog.database.migrate()
     notes, is_local = catalog.uploads.cut_off(), catalog.files.root is not None
     _sweep(catalog, notes, is_last_look=is_local)
@@ -51,9 +56,10 @@ def serve(
         timeout_graceful_shutdown=FINISH_REQUESTS_WITHIN_S,
     )
     threading.Thread(target=_start_up, args=[context, worker], daemon=True).start()
-    url = _url_of(listener)
-    with announce(settings.data, url):
-        on_listening(url)
+    with ExitStack() as announcement:
+        if not seat:
+            announcement.enter_context(announce(settings.data, url := _url_of(listener)))
+            on_listening(url)
         uvicorn.Server(config).run([listener])
 
 

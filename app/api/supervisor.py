@@ -1,7 +1,7 @@
 """Keeps the server running. Decoders are native code, and a file that crashes one ends its process.
 
 So the server is the child of a process that decodes nothing. That one holds the listening socket,
-where new connections wait while the next child starts.
+where new connections wait while the next child starts. Several children can share it.
 
 uvicorn's own supervisor adds 0.7 s to a start and stop, a third of a command that has no server
 running. Its child also serves on when the supervisor is killed, though the folder's lock is gone.
@@ -15,6 +15,8 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from app.errors import Conflict
 
@@ -34,37 +36,48 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def supervise(serve: Callable[[], None], listener: socket.socket) -> int:
-    """Runs `serve` in a child until that ends by itself or is asked to. Gives its exit code.
+def supervise(serve: Callable[[int], None], listener: socket.socket, count: int) -> int:
+    """Runs `serve(seat)` in `count` children, until one ends by itself or all are asked to.
 
-    Call it before any thread has started. The child returns from here too, with 0.
+    Gives the exit code. Call it before any thread has started. A child returns from here too.
     """
     lifeline, held_end = os.pipe()
-    child, is_stopping = 0, False
+    seats: dict[int, int] = {}  # by process id
+    empty, is_stopping, exit_code = list(range(count)), False, 0
 
     def stop(*_: object) -> None:
         nonlocal is_stopping
         is_stopping = True
         listener.close()  # so that a balancer turns to another replica at once
-        if child:
-            os.kill(child, signal.SIGTERM)
+        for child in seats:
+            with suppress(ProcessLookupError):
+                os.kill(child, signal.SIGTERM)
 
     for number in STOP_SIGNALS:
         signal.signal(number, stop)
-    while not is_stopping:
+    while True:
         signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # until each knows which it is
-        if (child := os.fork()) == 0:
-            os.close(held_end)
-            _serve_as_child(serve, lifeline)
-            return 0
+        while empty and not is_stopping:
+            seat = empty.pop(0)
+            if (child := os.fork()) == 0:
+                os.close(held_end)
+                _serve_as_child(partial(serve, seat), lifeline)
+                return 0
+            seats[child] = seat
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-        code, child = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), 0
-        if code >= 0:
-            return code
-        if not is_stopping:
+        if not seats:
+            return exit_code
+        child, status = os.wait()
+        if child not in seats:  # an orphan, which the first process of a container inherits
+            continue
+        empty.append(seats.pop(child))
+        if (code := os.waitstatus_to_exitcode(status)) >= 0:
+            exit_code = exit_code or code
+            if not is_stopping:
+                stop()
+        elif not is_stopping:
             log.error("The server died of %s, and is restarted", signal.strsignal(-code))
             time.sleep(RESTART_AFTER_S)
-    return 0
 
 
 def _serve_as_child(serve: Callable[[], None], lifeline: int) -> None:

@@ -16,10 +16,10 @@ from app.storage.uploads import Uploads
 
 
 class Catalog:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, seat: int = 0) -> None:
         self.settings = settings
         self.database = open_database(settings)
-        self.uploads = Uploads(settings.data)
+        self.uploads = Uploads(settings.data, seat)
         self.reserve = Reserve(settings.data)
         self.files = Files(settings, before_adding=self.reserve.require)
         if settings.decode_mb:

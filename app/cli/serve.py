@@ -1,6 +1,7 @@
 """The two commands that keep running. They import the service only when they are called."""
 
 import os
+import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,14 +44,16 @@ def serve(
         keys = ". It needs keys, which `shapeseek keys create` makes." * settings.needs_keys
         typer.echo(f"Serving {settings.data} at {url}{keys}", err=True)
 
-    def run() -> None:
-        own_worker = OwnWorker(settings) if settings.worker else None
+    def run(seat: int) -> None:
+        own_worker = OwnWorker(settings) if settings.worker and not seat else None
         from app.api import server  # takes seconds, in which the worker starts too
 
-        server.serve(settings, listener, own_worker, announce)
+        server.serve(settings, listener, own_worker, announce, seat)
 
     with hold_folder(settings.data), listen(settings.host, settings.port) as listener:
-        raise typer.Exit(supervise(run, listener))
+        if settings.processes > 1:  # so that any of them answers /metrics for all
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp()
+        raise typer.Exit(supervise(run, listener, settings.processes))
 
 
 def worker(data: Data = None) -> None:

@@ -74,8 +74,9 @@ def learn_background(
         lambda n: probe(decoy(n), corpus, learnt), numbers, lambda done: progress(0.6 + 0.4 * done)
     )
     decoys = [_best_match(found) for found in decoyed]
-    learnt = replace(learnt, crowding=crowding([*own, *decoys], corpus.page_count))
-    measured = calibration([learnt.log10_nfa(best, corpus.page_count) for best in decoys])
+    sums = [*own, *(total for total, _ in decoys)]
+    learnt = replace(learnt, crowding=crowding(sums, corpus.page_count))
+    measured = calibration([learnt.log10_nfa(*best, corpus.page_count) for best in decoys])
     with_relatives = round(1 - len(own) / len(probes), 3)
     return replace(
         learnt,
@@ -100,7 +101,7 @@ def probe(shapes: Shapes, corpus: Corpus, background: Background, page: int | No
     relatives = [
         sighting for found in (verdict.matched | verdict.sharing).values() for sighting in found
     ]
-    return Probe(shapes, relatives, sorted(verdict.failed, key=lambda fit: -fit.surprise))
+    return Probe(shapes, relatives, sorted(verdict.failed, key=lambda fit: -fit.total))
 
 
 def fits_of(query: Shapes, corpus: Corpus, background: Background) -> list[Fit]:
@@ -142,15 +143,17 @@ def _unshared(probe: Probe) -> np.ndarray:
 
 
 def _best_stranger(probe: Probe, background: Background) -> float:
-    """Its surprise under the new background."""
+    """Its sum under the new background."""
     query, chance = query_of(probe.shapes), background.chance_for(probe.shapes)
     fits = (best_fit(query, fit.hypothesis, chance) for fit in probe.strangers[:STRANGERS_REFITTED])
-    return max((fit.surprise for fit in fits if fit and fit.place.relation != "part"), default=0.0)
+    return max((fit.total for fit in fits if fit and fit.place.relation != "part"), default=0.0)
 
 
-def _best_match(probe: Probe) -> float:
+def _best_match(probe: Probe) -> tuple[float, float]:
+    """Its sum, and its clutter."""
     fits = [*(sighting.fit for sighting in probe.relatives), *probe.strangers]
-    return max((fit.surprise for fit in fits if fit.place.relation != "part"), default=0.0)
+    matches = ((fit.total, fit.clutter) for fit in fits if fit.place.relation != "part")
+    return max(matches, default=(0.0, 0.0))
 
 
 def _on_every_core(

@@ -114,7 +114,9 @@ def _posed(
     verdict.examine(listed)
     decades = {}
     for page, found in (verdict.matched | verdict.sharing).items():
-        log10_nfa = background.log10_nfa(max(one.fit.surprise for one in found), corpus.page_count)
+        log10_nfa = min(
+            background.log10_nfa(f.total, f.clutter, corpus.page_count) for f, _ in found
+        )
         doubt = PART_DECADES * (page in verdict.sharing)
         decades[page] = max(math.log10(usual.epsilon) - log10_nfa - doubt, 0)
     return decades

@@ -15,8 +15,8 @@ from app.storage.files import discard
 
 
 class Uploads:
-    def __init__(self, data: Path) -> None:
-        self._folder = data / "uploading"
+    def __init__(self, data: Path, seat: int) -> None:
+        self._folder = data / (f"uploading-{seat}" if seat else "uploading")
         self._folder.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
@@ -32,7 +32,7 @@ class Uploads:
         note.unlink()
 
     def cut_off(self) -> list[Path]:
-        """For the folder's one server, before it takes a request."""
+        """For the one process in this seat, before it takes a request."""
         return list(self._folder.iterdir())
 
 

@@ -14,7 +14,7 @@ from scipy.special import expit
 from app.matching import Background, Corpus, builtin_background, learn_background
 from app.matching.learning import fits_of
 from app.matching.memory_corpus import MemoryCorpus
-from app.matching.nfa.evidence import TRAITS, Weights, log10_nfa, surprise
+from app.matching.nfa.evidence import TRAITS, Weights, log10_nfa
 from app.training.sets import Case, IndexedCorpus, KnownSet, on_every_core
 
 SMALL_COLLECTIONS = 1, 1, 2, 20  # pages
@@ -92,8 +92,8 @@ def held_out_scores(searches: Sequence[Search], small: Sequence[Search]) -> dict
 
 
 def _log10_nfa(search: Search, rows: np.ndarray, weights: Weights) -> float:
-    best = surprise(weights.sums(rows[:, 1:]), rows[:, 0]).max(initial=0)
-    return log10_nfa(best, search.pages, search.crowding)
+    nfas = log10_nfa(weights.sums(rows[:, 1:]), rows[:, 0], search.pages, search.crowding)
+    return float(nfas.min(initial=np.log10(search.pages)))
 
 
 def _search(name: str, number: int, case: Case, corpus: Corpus, background: Background) -> Search:

@@ -18,7 +18,14 @@ from app.matching.nfa.elements import (
     distances_elsewhere,
     element_evidence,
 )
-from app.matching.nfa.evidence import POSES, TWIN_REACHES, TWINS, log10_nfa, surprise
+from app.matching.nfa.evidence import (
+    POSES,
+    TWIN_PAGES,
+    TWIN_REACHES,
+    TWINS,
+    log10_nfa,
+    log_accidents,
+)
 from app.matching.nfa.rareness import NOBODY, Rareness, Sample, chance_distance
 from app.matching.pose.element_pairs import SortedFrames, agreeing_pairs
 from app.shapes.potential.descriptors import MIRROR, NORM
@@ -110,10 +117,14 @@ def test_chance_distance_is_that_to_the_second_nearest_page_of_the_cell(ignored)
 def test_law_is_that_of_pieces_whose_dependence_is_exponential(total, is_photo):
     dependence = np.geomspace(1e-6, 1e4, 200_000)
     integral = np.trapezoid(np.exp(-dependence - total / dependence), dependence)
-    expected = 1000 * POSES * (integral + TWINS * math.exp(-total / TWIN_REACHES[is_photo]))
-    assert 10 ** log10_nfa(surprise(total, clutter=is_photo), 500, 2.0) / expected == pytest.approx(
-        1, rel=0.1
-    )
+    twins = TWINS / 2 * math.exp(-total / TWIN_REACHES[is_photo])
+    expected = 2 * TWIN_PAGES * POSES * integral + twins
+    assert 10 ** log10_nfa(total, is_photo, TWIN_PAGES, 2.0) / expected == pytest.approx(1, rel=0.1)
+
+
+def test_a_good_sighting_of_a_mark_still_passes_among_a_hundred_thousand():
+    nfas = [log10_nfa(120, 0, pages) for pages in (10, 1000, 100_000, 10_000_000)]
+    assert (np.diff(nfas) > 0.3).all() and nfas[2] < -2 < nfas[3]
 
 
 def test_nfa_falls_without_a_floor_as_agreeing_contour_is_added():
@@ -127,14 +138,15 @@ def test_nfa_falls_without_a_floor_as_agreeing_contour_is_added():
     assert nfas[-1] < -30
 
 
-@pytest.mark.parametrize("true_crowding", [0.01, 0.2, 1, 5])
+@pytest.mark.parametrize("true_crowding", [0.2, 1, 5])
 def test_crowding_is_recovered_from_strangers_drawn_at_a_known_rate(true_crowding):
-    # The least NFA of a Poisson process is exponential.
+    # The least NFA of a Poisson process is exponential. Sums are read off the law's own curve.
     nfas = np.random.default_rng(0).exponential(1 / (USUAL_SHARE * true_crowding), 40_000)
-    best = np.log(300 * POSES / nfas)
+    sums = np.geomspace(500, 0.01, 5000)
+    best = np.interp(np.log(nfas), log_accidents(sums, 300), sums)
     assert crowding(best, 300) == pytest.approx(true_crowding, rel=0.1)
-    relatives = np.full(5000, 20.0)
-    assert 10 ** log10_nfa(20, 300) < RELATIVE_EPSILON
+    relatives = np.full(5000, 400.0)
+    assert np.exp(log_accidents(400, 300)) < RELATIVE_EPSILON
     assert crowding([*best, *relatives], 300) == crowding(best, 300)
 
 

@@ -1,8 +1,10 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from app import synthetic
@@ -70,3 +72,26 @@ def test_a_damaged_queue_is_filled_again_from_the_records(fragile):
 def test_kills_at_random_moments_lose_nothing(new_deployment):
     command = [sys.executable, "-m", "benchmarks.kills", "5"]
     assert subprocess.run(command, cwd=ROOT, env=environment(new_deployment())).returncode == 0
+
+
+def test_several_processes_share_a_port_and_each_is_restarted_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("crashing")))
+    with Server(tmp_path, processes=2) as server:
+        collection = server.collection()
+        collection.add(mark(1), "before")
+        first, second = sorted(psutil.Process(server.process.pid).children(), key=lambda p: p.pid)
+        server.http.headers["connection"] = "close"
+        server.http.get("/healthz")
+        for away, seed in ((first, 2), (second, 3)):
+            away.suspend()
+            collection.add(mark(seed), f"m{seed}")
+            assert collection.found(turned(seed - 1)) == ["before" if seed == 2 else "m2"]
+            away.resume()
+        counts = re.findall(r'_count{method="POST".*} (\S+)', server.http.get("/metrics").text)
+        assert sum(map(float, counts)) >= 4
+        with pytest.raises(httpx.TransportError):
+            collection.add(FATAL, "fatal")
+        assert collection.found(turned(3)) == ["m3"]
+        wait_for(lambda: first.is_running() + second.is_running() == 1)
+        wait_for(lambda: len(psutil.Process(server.process.pid).children()) == 2)
+    assert not (first.is_running() or second.is_running())

@@ -33,8 +33,8 @@ class Background:
     beneath: "Background | None" = None  # the built-in one, whose sample counts too
     ignored: int = NOBODY  # an owner in the sample
 
-    def log10_nfa(self, surprise: float, pages: int) -> float:
-        return log10_nfa(surprise, pages, self.crowding)
+    def log10_nfa(self, total: float, clutter: float, pages: int) -> float:
+        return float(log10_nfa(total, clutter, pages, self.crowding))
 
     @property
     def arc_probabilities(self) -> np.ndarray:

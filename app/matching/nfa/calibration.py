@@ -1,4 +1,4 @@
-"""The law of strangers' sums beside what searches met. Each gives its greatest surprise."""
+"""The law of strangers' sums beside what searches met. Each gives its best sum."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.matching.nfa.evidence import log10_nfa
+from app.matching.nfa.evidence import log_accidents
 
 RELATIVE_EPSILON = 0.01  # a stored page that passes at this may be a relative, not chance
 TAIL_EPSILON = 0.5
@@ -16,19 +16,16 @@ PRIOR_WEIGHT = 3.0  # the usual crowding counts as this many strangers seen
 REPORTED_EPSILONS = 1.0, 0.3, 0.1, 0.03, 0.01
 
 
-def crowding(surprises: Sequence[float], pages: int) -> float:
+def crowding(best_sums: Sequence[float], pages: int) -> float:
     """How many times the usual number of look-alikes the searches met, by maximum likelihood.
 
     Strangers come as a Poisson process along the NFAs. Each search watched it from
-    `RELATIVE_EPSILON` up to its best stranger, or to `TAIL_EPSILON`. Where few pages compete, it
-    watched on until the usual share of the searches had met one.
+    `RELATIVE_EPSILON` up to its best stranger, or to `TAIL_EPSILON`.
     """
-    expected = 10 ** np.array([log10_nfa(best, pages) for best in surprises])
+    expected = np.exp(log_accidents(np.array(best_sums), pages))
     expected = expected[expected > RELATIVE_EPSILON]
-    usually_seen = int(USUAL_SHARE * TAIL_EPSILON * len(expected))
-    end = np.sort(expected)[:usually_seen].max(initial=TAIL_EPSILON)
-    seen = np.sum(expected < end)
-    watched = USUAL_SHARE * np.sum(expected.clip(max=end) - RELATIVE_EPSILON)
+    seen = np.sum(expected < TAIL_EPSILON)
+    watched = USUAL_SHARE * np.sum(expected.clip(max=TAIL_EPSILON) - RELATIVE_EPSILON)
     return float((seen + PRIOR_WEIGHT) / (watched + PRIOR_WEIGHT))
 
 

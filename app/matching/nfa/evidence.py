@@ -13,7 +13,7 @@ import json
 import math
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,9 +22,11 @@ from app.runtime.kernel import brief
 
 WEIGHTS_FILE = files("app.matching.nfa") / "weights.json"
 POSES = 3  # that are tried for each page, at most
-# The share of poses that meet a near-twin, and the mean of their sums: between two drawings, and
-# with a photo, which shows less. They follow the highest 2% of the sums of queries with no match.
-TWINS, TWIN_REACHES = 1e-5, (42.0, 14.0)
+# The near-twins that a query can expect, at most, and the pages that hold half of them.
+TWINS, TWIN_PAGES = 0.06, 3000
+# The mean of their sums: between two drawings, and with a photo, which shows less. These follow the
+# highest 2% of the sums of queries with no match.
+TWIN_REACHES = 42.0, 14.0
 CLUTTERS = 0.03, 0.25  # of a drawing, at most, and of a photo, at least
 # The logarithm of the independence is linear in these.
 TRAITS = (
@@ -42,24 +44,29 @@ TRAITS = (
     "part",
 )
 
+Sums = TypeVar("Sums", float, np.ndarray)
 
-def surprise(total: float | np.ndarray, clutter: float | np.ndarray) -> np.ndarray:
-    """-ln of the probability that a stranger's pose gives such a sum.
+
+def log_accidents(total: Sums, pages: int) -> Sums:
+    """ln of the number of strangers' poses that give such a sum by accident.
 
     Independent pieces would reach s with probability exp(-s). How many agree for one coincidence
     is itself a matter of chance: with an exponential law for that, the probability is
-    2√s K₁(2√s), which the closed form below follows to within a tenth. And a few marks are
-    near-twins, drawn alike by design, whose sums reach further still.
+    2√s K₁(2√s), which the closed form below follows to within a tenth.
     """
     root = np.sqrt(total)
-    by_accident = 0.5 * np.log1p(math.pi * root) - 2 * root
-    by_design = math.log(TWINS) - total / np.interp(clutter, CLUTTERS, TWIN_REACHES)
-    return -np.logaddexp(by_accident, by_design)
+    return math.log(pages * POSES) + 0.5 * np.log1p(math.pi * root) - 2 * root
 
 
-def log10_nfa(surprise: float, pages: int, crowding: float = 1.0) -> float:
-    """In a collection with `crowding` times the usual look-alikes."""
-    return math.log10(pages * POSES * crowding) - surprise / math.log(10)
+def log10_nfa(total: Sums, clutter: Sums, pages: int, crowding: float = 1.0) -> Sums:
+    """In a collection with `crowding` times the usual look-alikes.
+
+    A few marks are near-twins, drawn alike by design, whose sums reach further than accidents do.
+    Such designs are commonplaces, and a few thousand marks already hold most of them.
+    """
+    reach = np.interp(clutter, CLUTTERS, TWIN_REACHES)
+    twins = math.log(TWINS * pages / (pages + TWIN_PAGES)) - total / reach
+    return np.logaddexp(math.log(crowding) + log_accidents(total, pages), twins) / math.log(10)
 
 
 class Weights(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.matching.nfa.elements import distances_elsewhere, element_evidence
-from app.matching.nfa.evidence import fitted_weights, readings, surprise
+from app.matching.nfa.evidence import fitted_weights, readings
 from app.matching.nfa.overlay import Chance, Overlay, overlays
 from app.matching.pose.alignment import HOMOGRAPHY
 from app.matching.pose.contours import Contours, Query, contours_of
@@ -31,10 +31,6 @@ class Fit(NamedTuple):
     hypothesis: Hypothesis
     query: Contours
     is_rolled: bool
-
-    @property
-    def surprise(self) -> float:
-        return float(surprise(self.total, self.clutter))
 
     @property
     def stored(self) -> Shapes:

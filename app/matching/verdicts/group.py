@@ -82,15 +82,13 @@ class GroupVerdict:
         )
 
     def _page_match(self, page: int, found: list[Sighting]) -> PageMatch:
-        ordered = sorted(found, key=lambda sighting: -sighting.fit.surprise)
-        return PageMatch(page, [self._instance(sighting) for sighting in ordered])
+        return PageMatch(page, sorted(map(self._instance, found), key=lambda one: one.log10_nfa))
 
     def _instance(self, sighting: Sighting) -> Instance:
         fit, place = sighting
         elements = elements_of(self._query, fit, self._background, self._corpus, self._options)
-        return instance_of(
-            self._query, fit.stored, place, self._rules.log10_nfa(fit.surprise), elements
-        )
+        log10_nfa = self._rules.log10_nfa(fit.total, fit.clutter)
+        return instance_of(self._query, fit.stored, place, log10_nfa, elements)
 
     def _examine_batch(self, batch: list[Votes]) -> None:
         distinct: dict[int, Votes] = {}

@@ -29,7 +29,7 @@ def same_file(
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]]) + query.margin - 0.5
     place = Place(_identity(query, stored), corners.astype(np.float32), "same_file")
     elements = elements_of(query, fit, background, corpus, options) if fit else []
-    log10_nfa = background.log10_nfa(fit.surprise if fit else 0, corpus.page_count)
+    log10_nfa = _log10_nfa(fit, background, corpus.page_count)
     instance = instance_of(query, stored, place, log10_nfa, elements)
     return [PageMatch(page, [instance]) for page in pages]
 
@@ -39,9 +39,7 @@ def is_too_plain(page: Shapes) -> bool:
         return False
     background = builtin_background()
     fit = on_itself(page, page, background)
-    return not fit or background.log10_nfa(fit.surprise, USUAL_PAGES) > math.log10(
-        Options().epsilon
-    )
+    return _log10_nfa(fit, background, USUAL_PAGES) > math.log10(Options().epsilon)
 
 
 def on_itself(query: Shapes, stored: Shapes, background: Background) -> Fit | None:
@@ -51,6 +49,11 @@ def on_itself(query: Shapes, stored: Shapes, background: Background) -> Fit | No
     centre, radius = (query.size[0] / 2, query.size[1] / 2), float(max(query.size))
     hypothesis = Hypothesis(votes, _identity(query, stored), centre, radius, 0, 1, 0)
     return best_fit(query_of(query), hypothesis, background.chance_for(query))
+
+
+def _log10_nfa(fit: Fit | None, background: Background, pages: int) -> float:
+    total, clutter = (fit.total, fit.clutter) if fit else (0.0, 0.0)
+    return background.log10_nfa(total, clutter, pages)
 
 
 def _identity(query: Shapes, stored: Shapes) -> np.ndarray:

@@ -39,7 +39,7 @@ class Rules(NamedTuple):
     query: Query
     chance: Chance
     options: Options
-    log10_nfa: Callable[[float], float]  # of a surprise
+    log10_nfa: Callable[[float, float], float]  # of a sum, and a clutter
     seeks_instances: bool
     best_support: float = 0.0  # of any pose so far
 
@@ -103,7 +103,7 @@ class Trial:
         return False
 
     def _is_meaningful(self, fit: Fit) -> bool:
-        return 10 ** self._rules.log10_nfa(fit.surprise) < self._rules.options.epsilon
+        return 10 ** self._rules.log10_nfa(fit.total, fit.clutter) < self._rules.options.epsilon
 
     def _best_fit(self, hypothesis: Hypothesis) -> Fit | None:
         """What is tried does not hang on `epsilon`, so neither does an NFA."""
