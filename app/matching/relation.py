@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from app.matching.nfa.evidence import CLUTTERS
+from app.matching.nfa.overlay import Overlay
 from app.matching.pose.contours import Contours
 from app.matching.pose.homographies import carried, inverse
 from app.matching.records import Relation
@@ -16,7 +17,9 @@ from app.shapes.record import STEPS_PER_PX, places
 # blur and the curve of a bottle hide some.
 SHOWN = 0.57, 0.31
 CONCORD = 0.77, 0.47
-SPANNED = 0.3
+SPANNED, SPANNED_ON_A_BOTTLE = 0.28, 0.14
+# A few arcs agree anywhere. Where little agrees, a small best part that holds much of it decides.
+LITTLE_SHOWN, PART_SPANNED, PART_EVIDENCE = 0.55, 0.13, 0.3
 WHOLE = 0.85  # with less of a picture in view, the other shows only some of it
 ALIKE = 0.6  # of what is shown of the one, must be shown of the other, for both to be whole
 LEAST_OVERLAP, OVERLAP_CONCORD, OVERLAP_CUTS = 0.25, 0.7, 4
@@ -51,14 +54,27 @@ def _at_one_octave(extents: np.ndarray, clutter: float) -> Relation:
     return "image_in_query" if stored > query else "query_in_image"
 
 
-def is_a_corner(agreeing: np.ndarray, pose: np.ndarray, query: Contours, stored: Contours) -> bool:
+def is_a_corner(laid: Overlay, query: Contours, stored: Contours, is_rolled: bool) -> bool:
     """What agrees spans little of both: a watermark may be a soft photo's strongest part."""
-    outline = cv2.convexHull(agreeing)[:, 0]
-    outlines = outline, carried(outline, inverse(pose)).astype(np.float32)
-    return all(
-        cv2.contourArea(one) < SPANNED * _area(page)
-        for one, page in zip(outlines, (query, stored), strict=True)
+    areas, back = (_area(query), _area(stored)), inverse(laid.pose)
+
+    def span(points: np.ndarray) -> float:
+        outline = cv2.convexHull(points)[:, 0]
+        carried_back = carried(outline, back).astype(np.float32)
+        return max(cv2.contourArea(outline) / areas[0], cv2.contourArea(carried_back) / areas[1])
+
+    if span(laid.agreeing) < (SPANNED_ON_A_BOTTLE if is_rolled else SPANNED):
+        return True
+    everywhere, in_part = laid.tallies["evidence"].reshape(2, 2).sum(axis=1)
+    is_gathered = (
+        laid.extents["shown"].max() < LITTLE_SHOWN and in_part > PART_EVIDENCE * everywhere
     )
+    return bool(is_gathered and span(agreeing_in_part(laid)) < PART_SPANNED)
+
+
+def agreeing_in_part(laid: Overlay) -> np.ndarray:
+    inside = ((laid.agreeing >= laid.part[:2]) & (laid.agreeing <= laid.part[2:])).all(axis=1)
+    return laid.agreeing[inside] if inside.any() else laid.agreeing
 
 
 def _area(page: Contours) -> float:
@@ -66,4 +82,4 @@ def _area(page: Contours) -> float:
     octave = page.lines["octave"][0]
     points = page.points[: page.lines["end"][page.lines["octave"] == octave][-1]]
     hull = cv2.convexHull(places(points[:: 1 + len(points) // 500]).astype(np.float32))
-    return cv2.contourArea(hull) * (2**octave / STEPS_PER_PX) ** 2
+    return max(cv2.contourArea(hull) * (2**octave / STEPS_PER_PX) ** 2, 1.0)

@@ -59,6 +59,17 @@ def test_shared_part_is_not_a_match(draw):
     assert sharing >= SHARING - 1 if draw in (watermarked, headed) else sharing == 0
 
 
+def test_stray_arcs_do_not_make_a_match_of_a_watermark_on_soft_photos():
+    def soft(number):
+        picture = cv2.addWeighted(scene(number), 0.45, scene(number), 0, 40)
+        return synthetic.wear(stamped(picture, mark(2), 350, 230, 120)[0], number)
+
+    pages = [shapes_of(soft(number)) for number in range(20)]
+    answers = [ask(soft(number), pages) for number in range(20, 30)]
+    assert not any(ranking.matches for ranking in answers)
+    assert all(ranking.shared_parts for ranking in answers)
+
+
 def test_watermark_alone_is_found_wherever_it_is():
     pages = [shapes_of(watermarked(number)) for number in range(SHARING)]
     assert len(ask(mark(2), pages).matches) >= SHARING - 1
@@ -96,13 +107,13 @@ def test_false_alarms_are_about_as_rare_as_promised(collection_pages, learnt, ab
     assert np.sum(nfas < 0.0001) == 0
 
 
-def test_nfa_counts_every_page_and_does_not_hang_on_epsilon():
+def test_nfa_grows_with_the_pages_and_does_not_hang_on_epsilon():
     def log10_nfa(pages, **options):
         return ask(mark(0), pages, **options).matches[0].instances[0].log10_nfa
 
     page, blank = stored_marks()[0], shapes_of(np.zeros((8, 8), np.uint8))
     alone = log10_nfa([page])
-    assert log10_nfa([page, *[blank] * 99]) == pytest.approx(alone + 2)
+    assert log10_nfa([page, *[blank] * 99]) == pytest.approx(alone + np.log10(100 * 3001 / 3100))
     assert log10_nfa([page], epsilon=10 ** (alone + 0.1)) == log10_nfa([page], epsilon=10) == alone
     assert not ask(mark(0), [page], epsilon=10 ** (alone - 0.1)).matches
 

@@ -11,7 +11,7 @@ from app.matching.pose.alignment import HOMOGRAPHY
 from app.matching.pose.contours import Contours, Query, contours_of
 from app.matching.pose.hypotheses import Hypothesis
 from app.matching.records import Relation
-from app.matching.relation import clutter_of, is_a_corner, relation_of
+from app.matching.relation import agreeing_in_part, clutter_of, is_a_corner, relation_of
 from app.shapes import Shapes
 
 
@@ -40,14 +40,11 @@ class Fit(NamedTuple):
     def place(self) -> Place:
         laid = self.overlay
         relation = relation_of(laid.extents, self.extents, self.clutter)
-        agreeing = laid.agreeing
-        if not self.is_rolled and is_a_corner(
-            agreeing, laid.pose, self.query, contours_of(self.stored)
+        if relation != "part" and is_a_corner(
+            laid, self.query, contours_of(self.stored), self.is_rolled
         ):
             relation = "part"
-        if relation == "part":
-            inside = ((agreeing >= laid.part[:2]) & (agreeing <= laid.part[2:])).all(axis=1)
-            agreeing = agreeing[inside] if inside.any() else agreeing
+        agreeing = agreeing_in_part(laid) if relation == "part" else laid.agreeing
         return Place(laid.pose, agreeing, relation, laid.inverted)
 
     def in_its_own_page(self, chance: Chance) -> "Fit":
