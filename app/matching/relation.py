@@ -20,6 +20,8 @@ CONCORD = 0.77, 0.47
 SPANNED, SPANNED_ON_A_BOTTLE = 0.28, 0.14
 # A few arcs agree anywhere. Where little agrees, a small best part that holds much of it decides.
 LITTLE_SHOWN, PART_SPANNED, PART_EVIDENCE = 0.55, 0.13, 0.3
+FRAME_DIRECTIONS, FRAME_SHARE = 3.5, 0.5  # at most
+ON_THE_RIM, RIM = 0.75, 0.005  # so much of what agrees lies within this share of the perimeter
 WHOLE = 0.85  # with less of a picture in view, the other shows only some of it
 ALIKE = 0.6  # of what is shown of the one, must be shown of the other, for both to be whole
 LEAST_OVERLAP, OVERLAP_CONCORD, OVERLAP_CUTS = 0.25, 0.7, 4
@@ -70,6 +72,16 @@ def is_a_corner(laid: Overlay, query: Contours, stored: Contours, is_rolled: boo
         laid.extents["shown"].max() < LITTLE_SHOWN and in_part > PART_EVIDENCE * everywhere
     )
     return bool(is_gathered and span(agreeing_in_part(laid)) < PART_SPANNED)
+
+
+def is_a_frame(laid: Overlay) -> bool:
+    """Little agrees but a straight-sided rim, which a homography lays on any other."""
+    whole = laid.tallies[:2]
+    if whole["directions"].max() > FRAME_DIRECTIONS or whole["share"].max() > FRAME_SHARE:
+        return False
+    hull, points = cv2.convexHull(laid.agreeing), laid.agreeing[:: 1 + len(laid.agreeing) // 100]
+    depths = [cv2.pointPolygonTest(hull, point, True) for point in points.tolist()]
+    return bool(np.quantile(depths, ON_THE_RIM) < RIM * cv2.arcLength(hull, True))
 
 
 def agreeing_in_part(laid: Overlay) -> np.ndarray:

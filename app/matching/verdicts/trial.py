@@ -19,6 +19,7 @@ from app.matching.pose.homographies import carried, inverse, jacobian, nearest_s
 from app.matching.pose.hypotheses import Hypothesis, hypotheses
 from app.matching.pose.second_look import by_consensus, correspondences, is_better, misfits
 from app.matching.records import Options
+from app.matching.relation import is_a_frame
 from app.matching.shortlist import Votes, lies_in
 from app.matching.verdicts.fits import Fit, Place, best_fit
 
@@ -90,7 +91,7 @@ class Trial:
         fit = self._best_fit(hypothesis)
         if fit is None:
             return False
-        if self._is_meaningful(fit):
+        if self._is_meaningful(fit) and not is_a_frame(fit.overlay):
             sighting = Sighting(fit, fit.place)
             if not self._is_new(sighting):
                 return False
