@@ -19,7 +19,9 @@ SHOWN = 0.57, 0.31
 CONCORD = 0.77, 0.47
 SPANNED, SPANNED_ON_A_BOTTLE = 0.28, 0.14
 # A few arcs agree anywhere. Where little agrees, a small best part that holds much of it decides.
-LITTLE_SHOWN, PART_SPANNED, PART_EVIDENCE = 0.55, 0.13, 0.3
+# One that holds nearly all of it may be larger.
+LITTLE_SHOWN, PART_EVIDENCE = 0.55, 0.3
+NEARLY_ALL, PART_SPANNED = (0.85, 0.9), (0.13, 0.22)
 FRAME_DIRECTIONS, FRAME_SHARE = 3.5, 0.5  # at most
 ON_THE_RIM, RIM = 0.75, 0.005  # so much of what agrees lies within this share of the perimeter
 WHOLE = 0.85  # with less of a picture in view, the other shows only some of it
@@ -71,7 +73,8 @@ def is_a_corner(laid: Overlay, query: Contours, stored: Contours, is_rolled: boo
     is_gathered = (
         laid.extents["shown"].max() < LITTLE_SHOWN and in_part > PART_EVIDENCE * everywhere
     )
-    return bool(is_gathered and span(agreeing_in_part(laid)) < PART_SPANNED)
+    spanned = np.interp(in_part / (everywhere + 1e-9), NEARLY_ALL, PART_SPANNED)
+    return bool(is_gathered and span(agreeing_in_part(laid)) < spanned)
 
 
 def is_a_frame(laid: Overlay) -> bool:
