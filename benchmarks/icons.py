@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Container
+from itertools import accumulate
 from pathlib import Path
 
 import cv2
@@ -11,6 +13,7 @@ import resvg_py
 SIDE_PX, MARGIN_PX = 224, 16
 # Brand marks, and the packs that the measured sets are drawn from.
 LEFT_OUT_CATEGORIES = "Logos", "Programming"
+BRANDS = "simple-icons"
 LEFT_OUT = re.compile(
     "brand|logo|social|simple-icons|game-icons|devicon|file-icons|skill-icons|^bx|^fa"
 )
@@ -32,7 +35,15 @@ def icon_documents(package: Path) -> list[str]:
                     'xmlns:xlink="http://www.w3.org/1999/xlink" '
                     'viewBox="{left} {top} {width} {height}">{body}</svg>'.format_map(box)
                 )
-    return np.random.default_rng(0).permutation(np.array([*documents.values()], object)).tolist()
+    brands = json.loads((package / "json" / f"{BRANDS}.json").read_text())["icons"]
+    keys = list(documents)
+    shuffled = (keys[at] for at in np.random.default_rng(0).permutation(len(keys)))
+    return [documents[key] for key in shuffled if not _names_a_brand(key[1], brands)]
+
+
+def _names_a_brand(name: str, brands: Container[str]) -> bool:
+    """General packs hold brand marks too, as `pinterest-circle` or `last-fm`."""
+    return any(first_words in brands for first_words in accumulate(name.split("-")))
 
 
 def icon_picture(document: str) -> np.ndarray:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import imagecodecs
 import numpy as np
-from numba import njit, types
+
+from app.runtime.kernel import helper, inlined, kernel
 
 CHANNELS_BY_COLOUR_TYPE = {0: 1, 2: 3, 4: 2, 6: 4}
 SUB, UP, AVERAGE, PAETH = 1, 2, 3, 4
@@ -91,7 +92,7 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
         start = end + 4
 
 
-@njit(nogil=True, cache=True)
+@helper
 def _is_grey(rows: np.ndarray) -> bool:
     """Filters treat channels alike, so equal channels stay equal under them."""
     for y in range(len(rows)):
@@ -104,7 +105,7 @@ def _is_grey(rows: np.ndarray) -> bool:
     return True
 
 
-@njit(nogil=True, cache=True, inline="always")
+@inlined
 def _paeth(left: int, above: int, corner: int) -> int:
     to_left, to_above = abs(above - corner), abs(left - corner)
     to_corner = abs(left + above - 2 * corner)
@@ -112,8 +113,7 @@ def _paeth(left: int, above: int, corner: int) -> int:
     return left if to_left <= min(to_above, to_corner) else nearer
 
 
-# The signature makes it compile on import, and not during somebody's first upload.
-@njit((types.uint8[:, ::1], types.int64), nogil=True, cache=True)
+@kernel
 def _unfilter(rows: np.ndarray, channels: int) -> np.ndarray:
     width = (rows.shape[1] - 1) // channels
     kept = 1 if channels == 3 and _is_grey(rows) else channels
@@ -143,3 +143,6 @@ def _unfilter(rows: np.ndarray, channels: int) -> np.ndarray:
                 target += step
         previous = current
     return samples
+
+
+_unfilter(np.zeros((1, 2), np.uint8), 1)  # compiles on import, and not in somebody's first upload

@@ -19,7 +19,7 @@ from app.shapes import Shapes, Window
 from app.shapes.potential.descriptors import EVEN, MIRROR, NORM
 
 UNSURE_FLIP = 9  # an element whose flip hangs on less than this is asked both ways
-ELEMENTS_A_SHARE = 600  # that one thread looks up at a time
+ELEMENTS_A_SHARE = 600  # one thread looks up half as many at a time, at most
 MANY, TAKEN_UP = 0.4, 0.6  # of an element's neighbours
 CROWDED_SHARE = 0.5
 FLOOR = 0.08  # added to squared distances, the norm being 1
@@ -99,7 +99,8 @@ def shortlist(query: Shapes, corpus: Corpus, neighbours: int) -> Shortlist:
     unsure = np.flatnonzero(query.descriptors[:, EVEN] < UNSURE_FLIP)
     asked = np.concatenate([query.descriptors, query.descriptors[unsure] * MIRROR])
     elements = np.concatenate([np.arange(len(query)), unsure])
-    shares = np.array_split(asked, min(len(asked), 2 + len(asked) // ELEMENTS_A_SHARE))
+    size = math.ceil(len(asked) / (2 + 2 * (len(asked) // ELEMENTS_A_SHARE)))
+    shares = [asked[first : first + size] for first in range(0, len(asked), size)]
     found = shared_map(lambda share: corpus.neighbours(share, neighbours), shares)
     distances, pages, rows = map(np.concatenate, zip(*found, strict=True))
     distances = distances * np.float32(1 / NORM**2)

@@ -23,6 +23,7 @@ _OUR_IMPORTS = re.compile(rb"^(?:from|import) (app\.[\w.]+)", re.MULTILINE)
 
 # No `parallel`, so threads are safe; of `fastmath`, only what keeps infinities intact.
 _compile = partial(njit, error_model="numpy", fastmath={"contract", "arcp", "reassoc", "nsz"})
+_compile_inner = partial(_compile, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def kernel(function: Function) -> Function:
@@ -36,13 +37,17 @@ def brief(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """A kernel that only kernels call. It needs no Python wrapper, which halves its compilation."""
-    return cast(Function, _compile(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
+    return cast(Function, _compile_inner()(function))
 
 
 def helper(function: Function) -> Function:
     """An inner kernel that makes no array. Reference counts would cost more than its work."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, _compile(**options)(function))
+    return cast(Function, _compile_inner(_nrt=False)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper on `lanes`, which must stay in their registers."""
+    return cast(Function, _compile_inner(_nrt=False, forceinline=True)(function))
 
 
 def _cached(function: Function, nogil: bool) -> Function:

@@ -10,7 +10,7 @@ import numpy as np
 from app.runtime.kernel import brief
 from app.runtime.sharing import occupying_a_core, run_all
 from app.shapes import record
-from app.shapes.figure import describe_figure
+from app.shapes.figure import NO_FIGURE, describe_figure
 from app.shapes.frames.rows import KIND, LINE, MIDDLE
 from app.shapes.frames.selection import select
 from app.shapes.layers import budgeted_area, find_layers
@@ -23,6 +23,7 @@ from app.shapes.record import ANCHOR, MAX_QUERY_ELEMENTS, POINT, STEPS_PER_PX, S
 PIXELS_PER_ELEMENT, FIRST_ELEMENTS = 560, 300
 QUERY_SHARE = 1.6
 ELEMENTS_A_SHARE = 256  # described at a time, which keeps their potentials in the cache
+MIN_ELEMENTS_TO_SHARE = 64  # between two cores
 
 
 class Elements(NamedTuple):
@@ -39,24 +40,29 @@ class Elements(NamedTuple):
 
     def potential(self, first: int = 0, end: int = sys.maxsize) -> np.ndarray:
         """In those frames, before it is embedded."""
-        parts = []
+        parts: list[np.ndarray] = []
         for field, frames in self.fields:
-            parts.append(read_potential(field, frames[max(first, 0) : max(end, 0)]))
+            own = frames[max(first, 0) : max(end, 0)]
+            if len(own) or not parts:
+                parts.append(read_potential(field, own))
             first, end = first - len(frames), end - len(frames)
         return np.concatenate(parts)
 
 
 @occupying_a_core()
 def extract(pixels: np.ndarray, window: Window, as_query: bool = False) -> Shapes:
-    """`pixels`, (h, w) or (h, w, 3) RGB uint8, show `window` at any resolution."""
+    """`pixels`, (h, w) or (h, w, 3) RGB uint8, show `window` at any resolution.
+
+    A query gets its figure from `with_figure`, since most searches need none.
+    """
     found = find_elements(pixels, as_query)
     size, margin, frames, anchors, lines, octave_starts, points, _ = found
-    bounds = np.linspace(0, len(frames), 2 + len(frames) // ELEMENTS_A_SHARE).astype(int).tolist()
+    shares = 1 + len(frames) // ELEMENTS_A_SHARE
+    shares += as_query and shares % 2 and len(frames) >= MIN_ELEMENTS_TO_SHARE
+    bounds = [len(frames) * share // shares for share in range(shares + 1)]
     tasks = [partial(_describe, found, *share) for share in pairwise(bounds)]
-    *described, figure = run_all(
-        [*tasks, partial(describe_figure, points, lines, octave_starts)], shared=as_query
-    )
-    vectors, is_flipped = map(np.concatenate, zip(*described, strict=True))
+    vectors, is_flipped = map(np.concatenate, zip(*run_all(tasks, shared=as_query), strict=True))
+    figure = NO_FIGURE if as_query else describe_figure(points, lines, octave_starts)
     frames[is_flipped, 2:4] *= -1
     arrays = [frames, anchors, lines, octave_starts, points, vectors, *figure]
     for array in arrays:

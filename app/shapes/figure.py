@@ -6,14 +6,16 @@ as many that change sign. The pieces' second moments make the one vector that fa
 """
 
 import math
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
 import numpy as np
 
-from app.runtime.kernel import brief, kernel
-from app.shapes.potential.edge_potential import read_bare_potential
-from app.shapes.record import FIGURE_SIZE, FIGURE_VECTOR_SIZE, STEPS_PER_PX
+from app.runtime.kernel import brief, inner, kernel
+from app.shapes.frames.rows import COLUMNS, UX, UY, VX, VY, X, Y
+from app.shapes.potential.edge_potential import CHANNELS, GRID, read_bare_potential
+from app.shapes.record import FIGURE_SIZE, FIGURE_VECTOR_SIZE, STEPS_PER_PX, Shapes
 
 PIECES = 48
 EVEN = FIGURE_SIZE // 2
@@ -27,6 +29,12 @@ ROUNDING = 0.4  # the share of the elongation that is taken away, in log
 EDGE_SAMPLES = 8 * PIECES
 SPREAD_PX = 20.0  # at which the potential is read
 PIECE_UNIT = 1.6  # in spreads
+NO_FIGURE = np.zeros((0, FIGURE_VECTOR_SIZE), np.int8), np.zeros((0, FIGURE_SIZE), np.int8)
+
+
+def with_figure(query: Shapes) -> Shapes:
+    vectors, pieces = describe_figure(query.points, query.lines, query.octave_starts)
+    return replace(query, figure_vectors=vectors, figure=pieces)
 
 
 def describe_figure(
@@ -35,7 +43,7 @@ def describe_figure(
     """`Shapes.figure_vectors` and `Shapes.figure`; neither has a row if there is no contour."""
     edges = normalised_edges(points, lines, octave_starts)
     if not len(edges):
-        return np.zeros((0, FIGURE_VECTOR_SIZE), np.int8), np.zeros((0, FIGURE_SIZE), np.int8)
+        return NO_FIGURE
     to_piece, to_vector = _tables()
     pieces = project(read_pieces(edges), to_piece)
     return project(moments(pieces)[None], to_vector), pieces
@@ -84,7 +92,7 @@ def normalised_edges(
     return edges.astype(np.float32)
 
 
-@kernel
+@inner
 def _weights(points: np.ndarray, lines: np.ndarray, first: int) -> np.ndarray:
     """Specks, small holes and faint lines are no part of what a figure looks like."""
     counts = np.zeros(128, np.int64)
@@ -108,7 +116,7 @@ def _weights(points: np.ndarray, lines: np.ndarray, first: int) -> np.ndarray:
     return weights
 
 
-@kernel
+@inner
 def _sample(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     edges = np.empty((EDGE_SAMPLES, 4))
     step = weights.sum() / EDGE_SAMPLES
@@ -123,7 +131,7 @@ def _sample(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return edges
 
 
-@kernel
+@inner
 def _normalise(edges: np.ndarray) -> None:
     x, y, tangent_x, tangent_y = edges[:, 0], edges[:, 1], edges[:, 2], edges[:, 3]
     x -= x.mean()
@@ -146,16 +154,27 @@ def _normalise(edges: np.ndarray) -> None:
     tangent_y /= lengths
 
 
+@kernel
 def read_pieces(edges: np.ndarray) -> np.ndarray:
     """(piece, scale, channel, row, column). The channels are Φ, Φ cos 2β and Φ sin 2β."""
-    xy, along = SPREAD_PX * edges[:, :2], edges[:, 2:]
-    at = (2 * np.arange(PIECES) + 1) * len(edges) // (2 * PIECES)
-    axes = SPREAD_PX * PIECE_UNIT * np.hstack([along[at], along[at, ::-1] * [-1, 1]])
-    turned = read_bare_potential(xy, along, np.hstack([xy[at], axes]))
-    return np.concatenate([np.hypot(turned[:, :, :1], turned[:, :, 1:]), turned], axis=2)
+    places, frames = edges.copy(), np.zeros((PIECES, COLUMNS), np.float32)
+    for place in places:
+        place[X], place[Y] = SPREAD_PX * place[X], SPREAD_PX * place[Y]
+    for piece, frame in enumerate(frames):
+        frame[X], frame[Y], ux, uy = places[(2 * piece + 1) * len(edges) // (2 * PIECES)]
+        ux, uy = SPREAD_PX * PIECE_UNIT * ux, SPREAD_PX * PIECE_UNIT * uy
+        frame[UX], frame[UY], frame[VX], frame[VY] = ux, uy, -uy, ux
+    turned = read_bare_potential(places, frames).reshape(2 * PIECES, CHANNELS, GRID**2)
+    pieces = np.empty((2 * PIECES, 3, GRID**2), np.float32)
+    for grid in range(len(pieces)):
+        for node in range(GRID**2):
+            cosine, sine = turned[grid, 0, node], turned[grid, 1, node]
+            pieces[grid, 0, node] = np.sqrt(cosine * cosine + sine * sine)
+            pieces[grid, 1, node], pieces[grid, 2, node] = cosine, sine
+    return pieces.reshape(PIECES, 2, 3, GRID, GRID)
 
 
-@kernel
+@brief
 def moments(pieces: np.ndarray) -> np.ndarray:
     """The pieces' first and second moments, less those that change sign in a mirror."""
     columns = pieces.T.astype(np.float32).copy() / np.float32(NORM)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.runtime.kernel import inner, int64, kernel
 from app.runtime.sharing import run_all
 from app.shapes.frames.curves import find_frames
 from app.shapes.lines import inks
-from app.shapes.lines.level_lines import LevelLines, meaningful_boundaries
-from app.shapes.lines.smoothing import smooth
+from app.shapes.lines.level_lines import MIN_CONTRAST, LevelLines, meaningful_boundaries
+from app.shapes.lines.smoothing import SCALE_PX, STEPS, smooth
 from app.shapes.potential.edge_potential import EdgeField, edge_field
 
 PIXELS_PER_CROSSING = 8  # a layer's budget of line grows with its area
@@ -34,22 +35,14 @@ class Layer(NamedTuple):
 
 def find_layers(pyramid: list[np.ndarray], as_query: bool) -> list[Layer]:
     """In order of octave. Someone waits for a query, so a second core helps with it."""
-    finest = pyramid[0]
+    finest, budgets = pyramid[0], [_budget(planes, as_query) for planes in pyramid]
 
     def coarser() -> list[Layer]:
-        return [
-            _layer(octave, planes, _lines(planes, as_query))
-            for octave, planes in enumerate(pyramid)
-            if octave
-        ]
+        return [_coarse_layer(n, pyramid[n], budgets[n]) for n in range(1, len(pyramid))]
 
-    def lines_and_inks() -> tuple[LevelLines, np.ndarray]:
-        lines = _lines(finest, as_query)
-        is_print = inks.closed_share(lines.contrast, lines.starts, lines.closed) > CLOSED_SHARE
-        return lines, np.zeros(0) if is_print else inks.flat_inks(finest, lines.xy, lines.contrast)
-
-    (lines, colours), layers = run_all([lines_and_inks, coarser], shared=as_query)
-    tasks = [partial(_ink_layer, finest, ink, as_query) for ink in colours]
+    first = partial(_lines_and_inks, finest, budgets[0])
+    (lines, colours), layers = run_all([first, coarser], shared=as_query)
+    tasks = [partial(_ink_layer, finest, ink, int(INK_SHARE * budgets[0])) for ink in colours]
     main, *inked = run_all([partial(_layer, 0, finest, lines), *tasks], shared=as_query)
     for index, layer in enumerate(inked):
         contrast = inks.new_edges(layer.lines.xy, layer.contrast, layer.angles, *main.field[:3])
@@ -66,19 +59,36 @@ def _budget(planes: np.ndarray, as_query: bool) -> int:
     return max(MIN_CROSSINGS, budgeted_area(planes[0].size, as_query) // PIXELS_PER_CROSSING)
 
 
-def _lines(planes: np.ndarray, as_query: bool) -> LevelLines:
-    return smooth(meaningful_boundaries(planes, _budget(planes, as_query)))
+# A whole step is one kernel: each return to Python means a wait for the GIL.
 
 
-def _ink_layer(planes: np.ndarray, ink: np.ndarray, as_query: bool) -> Layer:
-    distances, budget = inks.ink_plane(planes, ink), int(INK_SHARE * _budget(planes, as_query))
-    lines = smooth(meaningful_boundaries(distances, budget, MIN_INK_CONTRAST))
+@kernel
+def _lines_and_inks(planes: np.ndarray, budget: int) -> tuple[LevelLines, np.ndarray]:
+    lines = _lines(planes, budget, int64(MIN_CONTRAST))
+    if inks.closed_share(lines.contrast, lines.starts, lines.closed) > CLOSED_SHARE:
+        return lines, np.zeros((0, 3), np.float32)
+    return lines, inks.flat_inks(planes, lines.xy, lines.contrast)
+
+
+@kernel
+def _coarse_layer(octave: int, planes: np.ndarray, budget: int) -> Layer:
+    return _layer(octave, planes, _lines(planes, budget, int64(MIN_CONTRAST)))
+
+
+@kernel
+def _ink_layer(planes: np.ndarray, ink: np.ndarray, budget: int) -> Layer:
+    lines = _lines(inks.ink_plane(planes, ink), budget, int64(MIN_INK_CONTRAST))
     inks.measure_contrast(planes, lines.xy, lines.contrast)
-    return _layer(0, planes, lines)
+    return _layer(int64(0), planes, lines)
 
 
+@inner
+def _lines(planes: np.ndarray, budget: int, min_contrast: int) -> LevelLines:
+    return smooth(meaningful_boundaries(planes, budget, min_contrast), SCALE_PX, int64(STEPS))
+
+
+@kernel
 def _layer(octave: int, planes: np.ndarray, lines: LevelLines) -> Layer:
     frames, angles = find_frames(lines)
-    return Layer(
-        octave, False, lines, angles, frames, edge_field(planes, lines, angles), lines.contrast
-    )
+    field = edge_field(planes, lines, angles)
+    return Layer(octave, False, lines, angles, frames, field, lines.contrast)

@@ -73,7 +73,9 @@ class Database:
         with self._writer, self.engine.begin() as connection:
             # Overwriting a deleted book takes a log of its size, for which a full disk has no room.
             erasure = "FAST" if self._reserve.release_if_full() else "ON"
-            connection.exec_driver_sql(f"PRAGMA secure_delete={erasure}")
+            if connection.info.get("erasure") != erasure:
+                connection.exec_driver_sql(f"PRAGMA secure_delete={erasure}")
+                connection.info["erasure"] = erasure
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 

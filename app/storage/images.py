@@ -4,7 +4,17 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, func, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    case,
+    func,
+    literal,
+    select,
+    union_all,
+)
 
 from app.shapes import EXTRACTOR_VERSION, OLDEST_COMPARABLE_VERSION
 from app.shapes.record import HEAD_BYTES
@@ -65,7 +75,7 @@ _AMONG_PAGES = pages.c.key.in_(bindparam("keys", expanding=True))
 _READABLE = pages.c.extractor_version.between(OLDEST_COMPARABLE_VERSION, EXTRACTOR_VERSION)
 
 _BY_ID = _IN_COLLECTION.where(images.c.id == bindparam("id"))
-_BY_CONTENT = [named.where(images.c.sha256 == bindparam("sha256")) for named in _NAMED]
+_BY_CONTENT = union_all(*(named.where(images.c.sha256 == bindparam("sha256")) for named in _NAMED))
 _SHAPES = select(pages.c.key, pages.c.shapes).where(_AMONG_PAGES)
 _HEADS = select(pages.c.key, func.substr(pages.c.shapes, 1, HEAD_BYTES)).where(_AMONG_PAGES)
 _SHORT_SHAPES = select(
@@ -95,7 +105,8 @@ def by_id(connection: Connection, collection: int, image_id: str) -> ImageRow | 
 
 def by_content(connection: Connection, collection: int, name: str, sha256: str) -> ImageRow | None:
     values = {"collection": collection, "name": name, "file_name": composed(name), "sha256": sha256}
-    return next(filter(None, (_first(connection, way, **values) for way in _BY_CONTENT)), None)
+    rows = [ImageRow(*row) for row in connection.execute(_BY_CONTENT, values)]
+    return min(rows, key=lambda row: row.file_name != values["file_name"], default=None)
 
 
 def pages_of_file(connection: Connection, collection: int, sha256: str) -> list[tuple[int, int]]:

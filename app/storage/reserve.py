@@ -26,7 +26,8 @@ class Reserve:
         free = shutil.disk_usage(self._data).free
         if free < LOW_BYTES:
             self._file.unlink(missing_ok=True)
-        return free + self._held_bytes() < RESERVE_BYTES + LOW_BYTES
+        wanted = RESERVE_BYTES + LOW_BYTES
+        return free < wanted and free + self._held_bytes() < wanted
 
     def require(self) -> None:
         """Call it before adding anything. Raises `DiskFull`."""

@@ -13,8 +13,9 @@ from app.matching.pose.contours import EVERY_POINT, contours_of, query_of, unpac
 from app.matching.pose.edges import bounds
 from app.matching.pose.fitting import first_fit
 from app.matching.pose.homographies import distortion_of, inverse, jacobian, nearest_similarity
-from app.matching.pose.partners import IN_PLACE, PARTNER, find_partners
+from app.matching.pose.partners import IN_PLACE, find_partners
 from app.matching.pose.surfaces import displace, fit_mesh
+from app.runtime.lanes import LANES, put_fields, rows_from
 from app.shapes.record import places
 from app.synthetic.marks import turn
 from tests.matching.contours import edges_along, tangents, target
@@ -146,10 +147,15 @@ def test_jacobian_is_the_finite_difference():
     assert_allclose(np.reshape(jacobian(HOMOGRAPHY, tuple(here)), (2, 2)), expected, atol=1e-5)
 
 
+PARTNER = np.dtype([("across", "f4"), ("square", "f4"), ("cosine", "f4"), ("edge", "i4")])
+
+
 @njit
 def partners(moving, fixed, maps):
     found = np.empty(len(moving), PARTNER)
-    find_partners(moving, fixed, maps, np.int64(0), IN_PLACE, found)
+    for first in range(0, len(moving), LANES):
+        rows = rows_from(first, len(moving))
+        put_fields(found, rows, "across", find_partners(moving, rows, fixed, maps, 0, IN_PLACE))
     return found
 
 

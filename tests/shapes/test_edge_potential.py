@@ -36,7 +36,7 @@ def test_map_names_the_nearest_edge_point(level):
     xy = rng.uniform([30, 10], [330, 210], (160, 2))
     edges["x"], edges["y"] = xy.T
     cells, layout = nearest_edge_maps(edges, (30.0, 10.0, 330.0, 210.0), 3)
-    start, columns, _, density, *origin = layout[level]
+    start, columns, _, density, *origin = layout[level].item()
     places = rng.uniform([30, 10], [330, 210], (2000, 2))
     column, row = (places * density + origin).astype(int).T
     found = cells[int(start) + row * int(columns) + column]

@@ -13,6 +13,7 @@ from app.matching.look_alikes.figure_distance import figure_distances, stack
 from app.matching.look_alikes.figure_graph import MIN_NODES, reach_from_first
 from app.matching.records import Corpus, LookAlike
 from app.shapes import Shapes
+from app.shapes.figure import with_figure
 
 FIGURE_CANDIDATES = 120
 PART_CANDIDATES = 20  # the last of them shows how much a stranger shares
@@ -41,6 +42,7 @@ def look_alikes(
     page gets which. Just a pose can lower it: `posed` says by how many decades of NFA it fits
     a page, such as a photo that holds the query, or the symbol of a lock-up.
     """
+    query = query if len(query.figure) else with_figure(query)
     if not len(query.figure):
         return list(parts[:limit])
     pool = _Pool(query, corpus, mirror)

@@ -4,12 +4,12 @@ An arc's probability is how often a stranger's arc of its kind agrees, once the 
 The tenth arc of a straight line or a circle nearly always does, and so it earns next to nothing.
 """
 
-import math
-
 import numpy as np
 
-from app.matching.pose.partners import ASTRAY, IN_PLACE, PARTNER, find_partners
-from app.runtime.kernel import float32, helper, inner, int64
+from app.matching.pose.partners import ASTRAY, IN_PLACE, Partners, find_partners
+from app.runtime.kernel import float32, helper, inlined, inner, int64
+from app.runtime.lanes import LANES, Lanes, rows_from, store, where
+from app.shapes.frames.curves import quick_angle
 from app.shapes.potential.edge_maps import Maps
 
 ARC_POINTS = 6
@@ -74,7 +74,7 @@ def arcs_of(edges: np.ndarray) -> np.ndarray:
             strength = min(1.0, contrast / (end - start) * mass / squares)
             arc.weight = strength**2 * (end - start) / ARC_POINTS
             arc.x, arc.y = edges[(start + end) // 2].x, edges[(start + end) // 2].y
-            arc.angle = math.atan2(edges[middle].along_y, edges[middle].along_x)
+            arc.angle = quick_angle(edges[middle].along_y, edges[middle].along_x)
             arc.turn = min(abs(first_half) + abs(second_half), FULL_TURN) / FULL_TURN
             arc.is_broken = edges[start].is_broken
             count += 1
@@ -87,20 +87,25 @@ def judge(
     arcs: np.ndarray, flat: np.ndarray, bent: np.ndarray, other: np.ndarray, maps: Maps
 ) -> None:
     """Say how well each arc agrees: half under the homography alone, and half with the mesh."""
-    as_flat, as_bent = np.empty(len(flat), PARTNER), np.empty(len(flat), PARTNER)
-    find_partners(flat, other, maps, int64(0), IN_PLACE, as_flat)
-    find_partners(bent, other, maps, int64(0), IN_PLACE, as_bent)
-    decoys = flat[::2].copy()
-    astray = np.empty(len(decoys), PARTNER)
-    find_partners(decoys, other, maps, int64(0), ASTRAY, astray)
+    agrees, signs, exact, astray = np.empty((4, len(flat) + LANES), np.float32)
+    for first in range(0, len(flat), LANES):
+        rows = rows_from(first, len(flat))
+        as_flat = find_partners(flat, rows, other, maps, int64(0), IN_PLACE)
+        as_bent = find_partners(bent, rows, other, maps, int64(0), IN_PLACE)
+        both = _agreement(as_flat) + _agreement(as_bent)
+        closeness = max(1 - as_flat.square * EXACT_PX**-2, 0)
+        store(agrees, first, both)
+        store(signs, first, where(as_bent.cosine < 0, 0 - both, both))
+        store(exact, first, where(abs(as_flat.cosine) > EXACT_COSINE, closeness * closeness, 0))
+    decoys = (len(flat) + 1) // 2
+    for first in range(0, decoys, LANES):
+        decoyed = find_partners(flat, 2 * rows_from(first, decoys), other, maps, int64(0), ASTRAY)
+        store(astray, first, _agreement(decoyed))
     for arc in arcs:
         total = signed = exactly = by_chance = float32(0)
-        for index in range(arc.start, arc.end):
-            agrees = _agreement(as_flat, index) + _agreement(as_bent, index)
-            total, signed = total + agrees, signed + math.copysign(agrees, as_bent[index].cosine)
-            is_parallel = abs(as_flat[index].cosine) > EXACT_COSINE
-            exactly += is_parallel * max(1 - as_flat[index].square / EXACT_PX**2, 0) ** 2
-            by_chance += _agreement(astray, index // 2)
+        for index in range(np.uint32(arc.start), np.uint32(arc.end)):
+            total, signed = total + agrees[index], signed + signs[index]
+            exactly, by_chance = exactly + exact[index], by_chance + astray[index // 2]
         arc.agrees = _as_a_whole(total / (2 * (arc.end - arc.start)))
         arc.astray = _as_a_whole(by_chance / (arc.end - arc.start))
         arc.signed = arc.agrees * signed / (total + 1e-9)
@@ -122,12 +127,11 @@ def _as_a_whole(share: float) -> float:
     return share * share * (3 - 2 * share)  # a point or two agree anywhere
 
 
-@helper
-def _agreement(partners: np.ndarray, index: int) -> float:
-    partner, one = partners[index], float32(1)
-    misfit = partner.square * float32(0.5 / NEAR_PX**2)
-    misfit += (one - partner.cosine * partner.cosine) * float32(0.5 / PARALLEL**2)
-    fall = max(one - misfit * float32(0.25), float32(0))
+@inlined
+def _agreement(partners: Partners) -> Lanes:
+    misfit = partners.square * (0.5 / NEAR_PX**2)
+    misfit = misfit + (1 - partners.cosine * partners.cosine) * (0.5 / PARALLEL**2)
+    fall = max(1 - misfit * 0.25, 0)
     return (fall * fall) * (fall * fall)  # stands for exp(-misfit)
 
 

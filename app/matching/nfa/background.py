@@ -5,7 +5,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -25,9 +25,8 @@ class Background:
     codes: CodeSample
     centres: np.ndarray
     sample: Sample
-    arc_outcomes: (
-        np.ndarray
-    )  # by kind: the strangers' arcs that followed one that agreed; those that agreed
+    # By kind: the strangers' arcs that followed one that agreed, then those that agreed too.
+    arc_outcomes: np.ndarray
     crowding: float  # its share of look-alikes, against the built-in one
     summary: dict[str, Any]  # what it was learnt from, and its calibration
     beneath: "Background | None" = None  # the built-in one, whose sample counts too
@@ -40,11 +39,15 @@ class Background:
     def arc_probabilities(self) -> np.ndarray:
         return self.arc_outcomes[1] / self.arc_outcomes[0]
 
-    def chance_for(self, query: Shapes) -> Chance:
+    @cached_property
+    def _rareness(self) -> Rareness:
         nothing = Sample(np.zeros_like(self.sample.starts), *(rows[:0] for rows in self.sample[1:]))
         samples = (self.beneath.sample, self.sample) if self.beneath else (self.sample, nothing)
-        rareness = Rareness(self.centres, *samples, int(self.ignored))
-        return Chance(rareness, -np.log(self.arc_probabilities), np.full(len(query), np.nan))
+        return Rareness(self.centres, *samples, int(self.ignored))
+
+    def chance_for(self, query: Shapes) -> Chance:
+        unknown = np.full(len(query), np.nan, np.float32)
+        return Chance(self._rareness, -np.log(self.arc_probabilities), unknown)
 
     def report(self) -> dict[str, Any]:
         arcs = self.arc_probabilities.round(3).tolist()

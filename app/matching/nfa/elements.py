@@ -7,15 +7,15 @@ ln(chance distance / distance).
 
 import numpy as np
 
-from app.matching.nfa.rareness import squared_distance
 from app.matching.pose.homographies import placed_frames
-from app.matching.pose.repeats import novelty
+from app.matching.pose.repeats import novelty, room_for
 from app.runtime.kernel import int64, kernel
-from app.shapes.potential.descriptors import NORM
+from app.shapes.potential.descriptors import NORM, distance_in_mirror
 
 MAX_PAIRS = 160  # that are weighed
 FLOOR = 0.2  # the squared distance between two good sightings of one element, the norm being 1
 COINCIDENCE = 0.3  # what it says that both pictures have a frame there at all
+AS_IT_IS = int64(1)
 
 
 @kernel
@@ -28,7 +28,7 @@ def element_evidence(
     """
     gains = np.log((chances + FLOOR) / (distances + FLOOR)) + COINCIDENCE
     order = np.argsort(-gains)
-    placed = placed_frames(frames)
+    placed, places = placed_frames(frames), room_for(len(frames))
     total = 0.0
     for rank, index in enumerate(order):
         if gains[index] <= 0:
@@ -36,10 +36,11 @@ def element_evidence(
         nearest = int64(NORM**2)
         for earlier in range(rank):
             nearest = min(
-                nearest, squared_distance(descriptors, index, descriptors, order[earlier])
+                nearest,
+                distance_in_mirror(descriptors, index, descriptors, order[earlier], AS_IT_IS),
             )
         unlike = min(max(nearest / NORM**2 - FLOOR, 0) / (chances[index] + 1e-3), 1)
-        total += novelty(placed, index, order[:rank]) * unlike * gains[index]
+        total += novelty(placed[index], places, int64(0), rank) * unlike * gains[index]
     return total
 
 
@@ -54,6 +55,6 @@ def distances_elsewhere(
         own = placed[element]
         for other, frame in enumerate(placed):
             if (frame.x - own.x) ** 2 + (frame.y - own.y) ** 2 > own.size_px**2:
-                distance = squared_distance(descriptors, element, descriptors, other)
+                distance = distance_in_mirror(descriptors, element, descriptors, other, AS_IT_IS)
                 nearest[row] = min(nearest[row], distance)
     return nearest / NORM**2

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from app.matching.pose.edges import Box
 from app.runtime.kernel import helper, inner
+from app.shapes.potential.edge_maps import Box
 
 PATCHES = 49  # about, over the overlap
 AGREEING = (

@@ -20,14 +20,14 @@ from app.matching.pose.contours import (
     octave_of,
     unpacked,
 )
-from app.matching.pose.edges import Box, bounds
+from app.matching.pose.edges import bounds
 from app.matching.pose.element_pairs import agreeing_pairs
 from app.matching.pose.fitting import refined
 from app.matching.pose.homographies import carried_frame, distortion_of, inverse, jacobian
 from app.matching.pose.hypotheses import zoom_of
 from app.matching.pose.surfaces import displace, fit_mesh, side_of
 from app.runtime.kernel import helper, inner, int64, kernel
-from app.shapes.potential.edge_maps import Maps, nearest_edge_maps
+from app.shapes.potential.edge_maps import Box, Maps, nearest_edge_maps
 
 MAX_DISTORTION = 2.2  # no view is more slanted; a pose that is has collapsed onto a line
 COARSE_SIDE_PX = 130
@@ -36,6 +36,7 @@ OCTAVES_READ = 3  # the finest tells copies from look-alikes; the others forgive
 HOPELESS_SHARE, HOPELESS_ELEMENTS = 0.3, 1.7  # at a coarse octave: the finer one is not tried
 RARITY_CELLS, RARITY_ELEMENTS = 12, 64
 RARITY_POWER = 4
+SETTLED_PX = 2.5  # a pose that a finer octave moves less keeps its pairs of elements
 USUAL_CHANCE = 0.6  # the chance distance at which an arc counts as a whole piece
 STORED, QUERY, STORED_PART, QUERY_PART = range(4)
 _ONE_LEVEL = int64(1)
@@ -49,15 +50,22 @@ class Chance(NamedTuple):
     distances: np.ndarray  # of the query's elements, as far as they have been looked up
 
 
+class Paired(NamedTuple):
+    """The elements that a pose carries onto each other."""
+
+    pose: np.ndarray
+    pairs: np.ndarray  # nearest first
+    distances: np.ndarray
+    evidence: float
+
+
 class Overlay(NamedTuple):
     """What one octave shows."""
 
     pose: np.ndarray  # stored to query working pixels
     tallies: np.ndarray  # of all the overlap and of its best part, as `STORED` and so on index them
     extents: np.ndarray  # of `STORED` and `QUERY`
-    elements: float  # the evidence of the pairs
-    pairs: np.ndarray  # nearest first
-    distances: np.ndarray
+    paired: Paired
     agreeing: np.ndarray  # (n, 2) points of contour, in query working pixels
     part: Box  # in those too
     outcomes: np.ndarray  # of the arcs, by kind
@@ -72,6 +80,7 @@ def overlays(
     query: Query,
     stored: Contours,
     chance: Chance,
+    chances: np.ndarray,
     pose: np.ndarray,
     centre: tuple[float, float],
     radius: float,
@@ -79,6 +88,7 @@ def overlays(
 ) -> list[Overlay]:
     """Refine the pose from coarse to fine, and read its finest octaves.
 
+    `chances` holds the chance distances of the stored elements, as far as they are known.
     It is one kernel, so that threads verify side by side and do not queue for the GIL.
     """
     zoom, asked = zoom_of(*jacobian(pose, centre)), query.contours
@@ -88,7 +98,7 @@ def overlays(
         finest_seen, finest_kept, coarser = alike_octaves(
             zoom, asked, stored, side / COARSE_SIDE_PX
         )
-        chances = np.full(len(stored.frames), np.nan)
+        paired = Paired(np.zeros((3, 3)), np.empty((0, 3), np.int64), np.empty(0), 0.0)
         # Two large pages need not be read in full, unless what they share is small.
         excess = min(side / FINEST_SIDE_PX, radius / FINEST_RADIUS_PX) / (1 << finest_seen)
         finest = min(max(math.ceil(math.log2(excess)), 0), coarser)
@@ -98,11 +108,12 @@ def overlays(
             pose = refined(pose, seen, maps, kept, centre, radius, model)
             if step >= finest + OCTAVES_READ:
                 continue
-            laid = _overlay(query, stored, seen, maps, kept, pose, model, chance, chances)
+            laid = _overlay(query, stored, seen, maps, kept, pose, model, chance, chances, paired)
             if laid is not None:
+                paired = laid.paired
                 found.append(laid)
                 share = max(laid.tallies[STORED].share, laid.tallies[QUERY].share)
-                if share < HOPELESS_SHARE and laid.elements < HOPELESS_ELEMENTS:
+                if share < HOPELESS_SHARE and paired.evidence < HOPELESS_ELEMENTS:
                     break
     return found
 
@@ -118,6 +129,7 @@ def _overlay(
     model: int,
     chance: Chance,
     chances: np.ndarray,
+    paired: Paired,
 ) -> Overlay | None:
     pose = align.between_octaves(pose, seen.number, kept.number)
     moved = align.carry(kept.edges, pose, seen.box, EVERY_POINT)
@@ -148,10 +160,6 @@ def _overlay(
     judge(sides[QUERY], covered, covered_bent, moved, moved_maps)
 
     pose, unit = align.between_octaves(pose, -seen.number, -kept.number), 1 << seen.number
-    asked = query.contours
-    pairs, distances = agreeing_pairs(
-        query.frames, asked.descriptors, stored.frames, stored.descriptors, pose, 0.0
-    )
     rarity = _rarity(
         stored, chances, chance.rareness, align.between_octaves(pose, seen.number, int64(0)), extent
     )
@@ -175,23 +183,13 @@ def _overlay(
     agreeing = _agreeing(sides[QUERY], covered, unit)
     if len(agreeing) < align.MIN_POINTS:
         return None
-    stride = 1 + len(pairs) // MAX_PAIRS
-    pairs, distances = pairs[::stride].copy(), distances[::stride].copy()
-    for element in pairs[:, 0]:
-        recalled(chance.distances, asked.descriptors, element, chance.rareness)
-    elements = element_evidence(
-        asked.frames[pairs[:, 0]],
-        stored.descriptors[pairs[:, 1]],
-        distances,
-        chance.distances[pairs[:, 0]],
-    )
+    if not _drift(paired.pose, pose, extent, unit) < SETTLED_PX:
+        paired = _paired(query, stored, chance, pose)
     return Overlay(
         pose,
         tallies,
         extents,
-        elements * stride,
-        pairs,
-        distances,
+        paired,
         agreeing,
         (part[0] * unit, part[1] * unit, part[2] * unit, part[3] * unit),
         outcomes,
@@ -200,6 +198,36 @@ def _overlay(
         side,
         tallies[STORED].polarity * handedness < 0,  # a mirror reverses the way round a curve too
     )
+
+
+@inner
+def _paired(query: Query, stored: Contours, chance: Chance, pose: np.ndarray) -> Paired:
+    asked = query.contours
+    pairs, distances = agreeing_pairs(
+        query.frames, asked.descriptors, stored.frames, stored.descriptors, pose, 0.0
+    )
+    stride = 1 + len(pairs) // MAX_PAIRS
+    pairs, distances = pairs[::stride].copy(), distances[::stride].copy()
+    for element in pairs[:, 0]:
+        recalled(chance.distances, asked.descriptors, element, chance.rareness)
+    evidence = element_evidence(
+        asked.frames[pairs[:, 0]],
+        stored.descriptors[pairs[:, 1]],
+        distances,
+        chance.distances[pairs[:, 0]],
+    )
+    return Paired(pose, pairs, distances, evidence * stride)
+
+
+@inner
+def _drift(before: np.ndarray, pose: np.ndarray, box: Box, unit: int) -> float:
+    """The mean distance between what two poses give, at the corners of an octave's box."""
+    change, total = align.compose(before, inverse(pose)), 0.0
+    for x in (box[0] * unit, box[2] * unit):
+        for y in (box[1] * unit, box[3] * unit):
+            u, v, w = align.projected(x, y, change)
+            total += math.hypot(u / w - x, v / w - y)
+    return total / 4
 
 
 @inner

@@ -9,11 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.runtime.kernel import brief, helper, int32, int64
-from app.shapes import DESCRIPTOR_SIZE
+from app.runtime.kernel import brief, helper, int64
+from app.runtime.lanes import (
+    LANES,
+    bits,
+    counting,
+    lane,
+    least_of,
+    lowest_bit,
+    rows_from,
+    squared_distances,
+    where,
+)
 from app.shapes.potential.descriptors import NORM
 
 NOBODY = int64(-1)
+FAR = 1 << 30
 
 
 class Sample(NamedTuple):
@@ -72,22 +83,14 @@ def chance_distance(descriptors: np.ndarray, row: int, rareness: Rareness) -> fl
 
 
 @helper
-def squared_distance(one: np.ndarray, row: int, other: np.ndarray, other_row: int) -> int:
-    total = int32(0)
-    for column in range(DESCRIPTOR_SIZE):
-        gap = np.int16(np.int16(one[row, column]) - np.int16(other[other_row, column]))
-        total = int32(total + int32(gap) * int32(gap))
-    return total
-
-
-@helper
 def _nearest_centre(descriptors: np.ndarray, row: int, centres: np.ndarray) -> int:
-    cell, least = 0, 1 << 30
-    for centre in range(len(centres)):
-        distance = squared_distance(descriptors, row, centres, centre)
-        if distance < least:
-            cell, least = centre, distance
-    return cell
+    cells = counting(0) * 0
+    least = cells + FAR
+    for first in range(0, len(centres), LANES):
+        rows = rows_from(first, len(centres))
+        distances = squared_distances(descriptors, row, centres, rows, 0)
+        cells, least = where(distances < least, rows, cells), min(distances, least)
+    return least_of(where(least <= least_of(least), cells, FAR))
 
 
 @helper
@@ -95,15 +98,20 @@ def _two_nearest(
     asked: np.ndarray, row: int, sample: Sample, cell: int, ignored: int, first: int, second: int
 ) -> tuple[int, int]:
     """The distances to the two nearest owners, counting the two that are known."""
-    owner = NOBODY
-    for index in range(sample.starts[cell], sample.starts[cell + 1]):
-        distance = squared_distance(asked, row, sample.descriptors, index)
-        if distance >= second or sample.owners[index] == ignored:
-            continue
-        if sample.owners[index] == owner:
-            first = min(first, distance)
-        elif distance < first:
-            first, second, owner = distance, first, sample.owners[index]
-        else:
-            second = distance
+    owner, end = NOBODY, sample.starts[cell + 1]
+    for start in range(sample.starts[cell], end, LANES):
+        rows = rows_from(start, end)
+        distances = squared_distances(asked, row, sample.descriptors, rows, 0)
+        nearer = bits(distances < second)
+        while nearer:
+            at, nearer = lowest_bit(nearer), nearer & nearer - 1
+            distance, its_owner = lane(distances, at), sample.owners[lane(rows, at)]
+            if distance >= second or its_owner == ignored:
+                continue
+            if its_owner == owner:
+                first = min(first, distance)
+            elif distance < first:
+                first, second, owner = distance, first, its_owner
+            else:
+                second = distance
     return first, second

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from app.matching.pose.edges import Box, bounds
+from app.matching.pose.edges import bounds
 from app.matching.pose.surfaces import side_of
 from app.runtime.kernel import inner
+from app.shapes.potential.edge_maps import Box
 
 PATCHES = 6  # across a side, when asking whether agreement is spread over it
 AGREEING_PATCH = 0.2, 0.5  # a patch counts from the first share of agreement, and fully at the last

@@ -4,10 +4,22 @@ import math
 
 import numpy as np
 
-from app.matching.pose.edges import EDGE, Box
-from app.matching.pose.partners import IN_PLACE, MIN_COSINE, PARTNER, find_partners, level_for
-from app.runtime.kernel import float32, helper, inner, int64, kernel
-from app.shapes.potential.edge_maps import Maps
+from app.matching.pose.edges import EDGE
+from app.matching.pose.partners import IN_PLACE, MIN_COSINE, find_partners, level_for
+from app.runtime.kernel import float32, helper, inlined, inner, int64, kernel
+from app.runtime.lanes import (
+    LANES,
+    Lanes,
+    bits,
+    counting,
+    put_fields,
+    rows_from,
+    store,
+    take_fields,
+    total_of,
+    where,
+)
+from app.shapes.potential.edge_maps import Box, Maps
 
 # Models, by their unknowns. As plain integers, each would compile its own `grow`.
 SIMILARITY, AFFINE, HOMOGRAPHY = int64(4), int64(6), int64(8)
@@ -21,20 +33,22 @@ FINAL_TOLERANCE_PX = 2.0
 def within(edges: np.ndarray, pose: np.ndarray, box: Box, most: int) -> np.ndarray:
     """The edges that the 3x3 pose takes into the box, unmoved, and thinned evenly to `most`."""
     left, top, right, bottom = box
-    inside = np.empty(len(edges), np.int32)
-    count = 0
-    for index in range(0, len(edges), 1 + len(edges) // (SCANNED_PER_POINT * most)):
-        x, y = edges[index].x, edges[index].y
-        w = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
-        u, v = (
-            pose[0, 0] * x + pose[0, 1] * y + pose[0, 2],
-            pose[1, 0] * x + pose[1, 1] * y + pose[1, 2],
-        )
-        inside[count] = index
-        count += (left * w <= u) & (u <= right * w) & (top * w <= v) & (v <= bottom * w)
+    stride = 1 + len(edges) // (SCANNED_PER_POINT * most)
+    scanned = -(-len(edges) // stride)
+    inside, count = np.empty(scanned + LANES, np.int32), 0
+    for first in range(0, scanned, LANES):
+        x, y, _, _ = take_fields(edges, rows_from(first, scanned) * stride, "x")
+        u, v, w = projected(x, y, pose)
+        is_in = (left * w <= u) & (u <= right * w) & (top * w <= v) & (v <= bottom * w)
+        found = bits(is_in & (counting(first) < scanned))
+        if found:
+            for offset in range(LANES):
+                inside[np.uint64(count)] = (first + offset) * stride
+                count += found >> offset & 1
     chosen = np.empty(min(count, most), EDGE)
+    step = count / max(len(chosen), 1)
     for index in range(len(chosen)):
-        chosen[index] = edges[inside[index * count // len(chosen)]]
+        chosen[index] = edges[inside[int(index * step)]]
     return chosen
 
 
@@ -48,18 +62,24 @@ def carry(edges: np.ndarray, pose: np.ndarray, box: Box, most: int) -> np.ndarra
 
 @kernel
 def move(edges: np.ndarray, pose: np.ndarray) -> None:
-    for index in range(len(edges)):
-        edge = edges[index]
-        x, y, tx, ty = edge.x, edge.y, edge.along_x, edge.along_y
-        scale = 1 / (pose[2, 0] * x + pose[2, 1] * y + pose[2, 2])
-        u = (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) * scale
-        v = (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]) * scale
-        receding = pose[2, 0] * tx + pose[2, 1] * ty
+    for first in range(0, len(edges), LANES):
+        rows = rows_from(first, len(edges))
+        x, y, tx, ty = take_fields(edges, rows, "x")
+        u, v, w = projected(x, y, pose)
+        u, v, receding = u / w, v / w, pose[2, 0] * tx + pose[2, 1] * ty
         du = pose[0, 0] * tx + pose[0, 1] * ty - u * receding
         dv = pose[1, 0] * tx + pose[1, 1] * ty - v * receding
-        scale = 1 / math.sqrt(du * du + dv * dv + 1e-20)
-        edges[index].x, edges[index].y = u, v
-        edges[index].along_x, edges[index].along_y = du * scale, dv * scale
+        length = math.sqrt(du * du + dv * dv + 1e-20)
+        put_fields(edges, rows, "x", (u, v, du / length, dv / length))
+
+
+@inlined
+def projected(x: Lanes, y: Lanes, pose: np.ndarray) -> tuple[Lanes, Lanes, Lanes]:
+    return (
+        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2],
+        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2],
+        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2],
+    )
 
 
 @helper
@@ -91,8 +111,7 @@ def grow(
     """Move `moving` onto `fixed`, trusting a disc that widens at each step. Returns the motion."""
     unknowns = max(model, AFFINE)
     motion = np.eye(3)
-    near = np.empty(len(moving), PARTNER)
-    terms, normal = np.empty((9, len(moving)), np.float32), np.zeros((8, 9))
+    terms, normal = np.empty((9, len(moving) + LANES), np.float32), np.zeros((8, 9))
     extent = 1.0
     for index in range(len(moving)):
         extent = max(
@@ -103,32 +122,10 @@ def grow(
     tightening = (FINAL_TOLERANCE_PX / tolerance) ** (1 / max(steps - 1, 1))
     polarity = 0.0
     for _ in range(steps):
-        find_partners(moving, fixed, maps, level_for(tolerance, maps), IN_PLACE, near)
         unit = min(radius, extent)
-        count, signed, total = 0, 0.0, 1e-9
-        for index in range(len(moving)):
-            dx, dy = moving[index].x - centre[0], moving[index].y - centre[1]
-            trust = 1 - (dx * dx + dy * dy) / (1.5 * radius) ** 2
-            cosine, closeness = (
-                abs(near[index].cosine),
-                1 - near[index].square / (2 * tolerance) ** 2,
-            )
-            if min(cosine - MIN_COSINE, closeness, trust) <= 0:
-                continue
-            weight = trust * closeness**4 * (cosine - MIN_COSINE) / (1 - MIN_COSINE)
-            signed, total = signed + math.copysign(weight, near[index].cosine), total + weight
-            # Where most edges agree on which side is dark, the others are a stroke's far side.
-            if near[index].cosine * polarity < 0:
-                weight *= max(0.05, 1 - 2 * abs(polarity))
-            edge, root = np.uint64(near[index].edge), math.sqrt(weight)
-            nx, ny = -root * fixed[edge].along_y, root * fixed[edge].along_x
-            x, y = dx / unit, dy / unit
-            terms[0, count], terms[1, count], terms[2, count] = nx * x, nx * y, nx
-            terms[3, count], terms[4, count], terms[5, count] = ny * x, ny * y, ny
-            terms[6, count], terms[7, count] = -(nx * x + ny * y) * x, -(nx * x + ny * y) * y
-            terms[8, count] = root * near[index].across / unit
-            count += 1
-        polarity = signed / total
+        count, total, polarity = _equations(
+            moving, fixed, maps, centre, radius, unit, tolerance, polarity, terms
+        )
         for row in range(unknowns):
             for column in range(row, unknowns):
                 normal[row, column] = normal[column, row] = dot(terms[row], terms[column], count)
@@ -147,6 +144,53 @@ def grow(
         motion = compose(update, motion)
         radius, tolerance = radius * widening, tolerance * tightening
     return motion
+
+
+@helper
+def _equations(
+    moving: np.ndarray,
+    fixed: np.ndarray,
+    maps: Maps,
+    centre: tuple[float, float],
+    radius: float,
+    unit: float,
+    tolerance: float,
+    polarity: float,
+    terms: np.ndarray,
+) -> tuple[int, float, float]:
+    """Fill a column of `terms` for each point, weighted. Returns how many, their weight, and their
+    polarity: from 1 if the dark sides all agree to -1 if all differ.
+    """
+    level, count = level_for(tolerance, maps), 0
+    total = signed = counting(0) * 0.0
+    for first in range(0, len(moving), LANES):
+        rows = rows_from(first, len(moving))
+        x, y, _, _ = take_fields(moving, rows, "x")
+        x, y = (x - centre[0]) * (1 / unit), (y - centre[1]) * (1 / unit)
+        trust = 1 - (x * x + y * y) * (unit / (1.5 * radius)) ** 2
+        is_used = (trust > 0) & (counting(first) < len(moving))
+        if not bits(is_used):
+            continue
+        near = find_partners(moving, rows, fixed, maps, level, IN_PLACE)
+        closeness = 1 - near.square * (2 * tolerance) ** -2
+        parallel = (abs(near.cosine) - MIN_COSINE) * (1 / (1 - MIN_COSINE))
+        is_used = is_used & (closeness > 0) & (parallel > 0)
+        if not bits(is_used):
+            continue
+        closeness = closeness * closeness
+        weight = where(is_used, trust * closeness * closeness * parallel, 0)
+        total, signed = total + weight, signed + where(near.cosine < 0, 0 - weight, weight)
+        # Where most edges agree on which side is dark, the others are a stroke's far side.
+        far_side = max(0.05, 1 - 2 * abs(polarity))
+        root = math.sqrt(where(near.cosine * polarity < 0, weight * far_side, weight))
+        _, _, along_x, along_y = take_fields(fixed, near.edge, "x")
+        nx, ny = 0 - root * along_y, root * along_x
+        inward, across = 0 - nx * x - ny * y, root * near.across * (1 / unit)
+        row = nx * x, nx * y, nx, ny * x, ny * y, ny, inward * x, inward * y, across
+        for term in range(len(row)):
+            store(terms[term], count, row[term])
+        count += LANES
+    return count, total_of(total) + 1e-9, total_of(signed) / (total_of(total) + 1e-9)
 
 
 @helper

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.matching.pose.edges import Box, edges_of
+from app.matching.pose.edges import EDGE, edges_of
 from app.matching.pose.element_pairs import SortedFrames
 from app.runtime.kernel import helper, inner, int64, kernel
 from app.shapes import Shapes
-from app.shapes.potential.edge_maps import Maps, nearest_edge_maps
+from app.shapes.potential.edge_maps import EMPTY, LEVEL, Box, Maps, draw_maps, lay_out
 
 MAP_LEVELS = int64(3)
 EVERY_POINT = int64(1 << 22)
@@ -52,18 +52,26 @@ def contours_of(page: Shapes) -> Contours:
 
 def query_of(page: Shapes) -> Query:
     contours = contours_of(page)
-    octaves = [unpacked(contours, number) for number in range(contours.coarsest + 1)]
-    maps = [nearest_edge_maps(octave.edges, octave.box, MAP_LEVELS) for octave in octaves]
-    layouts = np.array([layout for _, layout in maps])
-    layouts[1:, :, 0] += np.cumsum([len(cells) for cells, _ in maps])[:-1, None]
-    return Query(
-        contours,
-        SortedFrames.of(page.frames),
-        np.concatenate([octave.edges for octave in octaves]),
-        np.cumsum([0, *(len(octave.edges) for octave in octaves)]),
-        np.concatenate([cells for cells, _ in maps]),
-        layouts,
+    return Query(contours, SortedFrames.of(page.frames), *_mapped_octaves(contours))
+
+
+@kernel
+def _mapped_octaves(page: Contours) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    octaves = [unpacked(page, number) for number in range(page.coarsest + 1)]
+    starts, layouts = (
+        np.zeros(len(octaves) + 1, np.int64),
+        np.empty((len(octaves), MAP_LEVELS), LEVEL),
     )
+    edges, cell_count = np.empty(len(page.points), EDGE), 0
+    for number, own, box in octaves:
+        starts[number + 1] = starts[number] + len(own)
+        for index in range(len(own)):
+            edges[starts[number] + index] = own[index]
+        cell_count = lay_out(layouts[number], box, cell_count)
+    cells = np.full(cell_count, EMPTY, np.int32)
+    for number, own, box in octaves:
+        draw_maps(own, box, (cells, layouts[number]))
+    return edges, starts, cells, layouts
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.runtime.kernel import brief, inner, int64
+from app.shapes.potential.edge_maps import Box
 from app.shapes.potential.edge_potential import TANGENTS
 from app.shapes.record import STEPS_PER_PX
 
@@ -10,7 +11,6 @@ from app.shapes.record import STEPS_PER_PX
 EDGE = np.dtype(
     [(name, "f4") for name in ("x", "y", "along_x", "along_y", "contrast", "is_broken")], align=True
 )
-Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 @inner

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from app.matching.pose.homographies import carried_frame
-from app.runtime.kernel import float32, helper, kernel
+from app.runtime.kernel import helper, inlined, kernel
+from app.runtime.lanes import LANES, bits, load, lowest_bit
 from app.shapes.potential.descriptors import NORM, distance_in_mirror
 
 SAME_FRAME = 0.4  # frames this close, in their own units, are one element
 MAX_DISTANCE = 0.9  # any two descriptors are about 2 apart
 MOST_CARRIED = 600  # of the stored elements, when their partners are sought afar
+BEYOND_PX = 1e9  # the frames that fill up the last lanes lie here
 
 
 class SortedFrames(NamedTuple):
@@ -23,7 +25,9 @@ class SortedFrames(NamedTuple):
     @classmethod
     def of(cls, frames: np.ndarray) -> "SortedFrames":
         elements = np.argsort(frames[:, 0])
-        return cls(elements, frames[elements].T.copy())
+        coordinates = np.full((frames.shape[1], len(frames) + LANES), BEYOND_PX, np.float32)
+        coordinates[:, : len(frames)] = frames[elements].T
+        return cls(elements, coordinates)
 
 
 @kernel
@@ -41,31 +45,30 @@ def agreeing_pairs(
     may lie `slack_px` further apart than those of one frame would.
     """
     xs, ys, count = seen.coordinates[0], seen.coordinates[1], len(seen.elements)
-    top, bottom = (ys.min(), ys.max()) if count else (np.inf, -np.inf)
+    top, bottom = (ys[:count].min(), ys[:count].max()) if count else (np.inf, -np.inf)
     pairs, distances = np.zeros((count, 3), np.int64), np.full(count, np.inf)
-    gaps = np.empty(count, np.float32)
     for stored in range(
         0, len(stored_frames), 1 + (slack_px > 0) * len(stored_frames) // MOST_CARRIED
     ):
         x, y, ux, uy, vx, vy = frame = carried_frame(stored_frames, stored, pose)
         tolerance = SAME_FRAME * math.sqrt((ux * ux + uy * uy + vx * vx + vy * vy) / 2)
         reach = tolerance + slack_px
-        if not (top - reach <= y <= bottom + reach and xs[0] - reach <= x <= xs[-1] + reach):
+        if not (top - reach <= y <= bottom + reach and xs[0] - reach <= x <= xs[count - 1] + reach):
             continue
-        first, end = _count_below(xs, x - reach), _count_below(xs, x + reach)
-        if not _measure_gaps(seen.coordinates, first, end, frame, reach, 2 * tolerance, gaps):
-            continue
-        for place in range(first, end):
-            if gaps[place] > 1:
-                continue
-            element = seen.elements[place]
-            is_reversed = seen.coordinates[2, place] * ux + seen.coordinates[3, place] * uy < 0
-            distance = distance_in_mirror(
-                query_descriptors[element], stored_descriptors[stored], 1 - 2 * is_reversed
-            )
-            if distance / NORM**2 < distances[element]:
-                distances[element] = distance / NORM**2
-                pairs[element] = element, stored, np.int64(is_reversed)
+        for first in range(_count_below(xs, x - reach), count, LANES):
+            if xs[first] > x + reach:
+                break
+            near = _near(seen.coordinates, first, frame, reach, 2 * tolerance)
+            while near:
+                place, near = first + lowest_bit(near), near & near - 1
+                element = seen.elements[place]
+                is_reversed = seen.coordinates[2, place] * ux + seen.coordinates[3, place] * uy < 0
+                distance = distance_in_mirror(
+                    query_descriptors, element, stored_descriptors, stored, 1 - 2 * is_reversed
+                )
+                if distance / NORM**2 < distances[element]:
+                    distances[element] = distance / NORM**2
+                    pairs[element] = element, stored, np.int64(is_reversed)
     order = np.flatnonzero(distances < MAX_DISTANCE)
     order = order[np.argsort(distances[order])]
     return pairs[order], distances[order]
@@ -82,26 +85,19 @@ def _count_below(ordered: np.ndarray, value: float) -> int:
     return low + (ordered[low] < value)
 
 
-@helper
-def _measure_gaps(
+@inlined
+def _near(
     coordinates: np.ndarray,
     first: int,
-    end: int,
     frame: tuple[float, float, float, float, float, float],
     centre_px: float,
     axis_px: float,
-    gaps: np.ndarray,
 ) -> int:
-    """Squared, in those tolerances, with x either way round. Returns how many are within them."""
-    x, y, ux, uy = float32(frame[0]), float32(frame[1]), float32(frame[2]), float32(frame[3])
-    vx, vy, count = float32(frame[4]), float32(frame[5]), 0
-    per_centre, per_axis = float32(centre_px**-2), float32(axis_px**-2)
-    for offset in range(end - first):
-        at = np.uint64(first + offset)  # unsigned, or numba tests it for wrapping round
-        centres = (coordinates[0, at] - x) ** 2 + (coordinates[1, at] - y) ** 2
-        direct = (coordinates[2, at] - ux) ** 2 + (coordinates[3, at] - uy) ** 2
-        reversed_ = (coordinates[2, at] + ux) ** 2 + (coordinates[3, at] + uy) ** 2
-        axes = (coordinates[4, at] - vx) ** 2 + (coordinates[5, at] - vy) ** 2
-        gaps[at] = centres * per_centre + (axes + min(direct, reversed_)) * per_axis
-        count += gaps[at] <= 1
-    return count
+    """A bit for each of the next frames: is it within those tolerances, with x either way round?"""
+    x, y, ux, uy, vx, vy = frame
+    dx, dy = load(coordinates[0], first) - x, load(coordinates[1], first) - y
+    own_x, own_y = load(coordinates[2], first), load(coordinates[3], first)
+    off_x, off_y = load(coordinates[4], first) - vx, load(coordinates[5], first) - vy
+    axes = own_x * own_x + own_y * own_y + (ux * ux + uy * uy) - 2 * abs(own_x * ux + own_y * uy)
+    axes = axes + off_x * off_x + off_y * off_y
+    return bits((dx * dx + dy * dy) * centre_px**-2 + axes * axis_px**-2 <= 1)

@@ -17,8 +17,9 @@ from app.matching.pose.contours import (
 )
 from app.matching.pose.edges import edges_of
 from app.matching.pose.hypotheses import Hypothesis
-from app.matching.pose.partners import ASTRAY, IN_PLACE, MIN_COSINE, PARTNER, find_partners
-from app.runtime.kernel import helper, inner, int64, kernel
+from app.matching.pose.partners import ASTRAY, IN_PLACE, MIN_COSINE, Partners, find_partners
+from app.runtime.kernel import inlined, inner, int64, kernel
+from app.runtime.lanes import LANES, Lanes, counting, rows_from, total_of, where
 from app.shapes.potential.edge_maps import Maps
 
 # A pose's error grows with the figure, so it is fitted where the figure is about this small.
@@ -70,14 +71,13 @@ def first_fit(
     motion = align.grow(
         sample, fixed, maps, (x, y), radius, tolerance, FIRST_FIT_STEPS, align.AFFINE
     )
-    here, astray = np.empty(len(sample), PARTNER), np.empty(len(sample), PARTNER)
-    find_partners(sample, fixed, maps, int64(0), IN_PLACE, here)
-    find_partners(sample, fixed, maps, int64(0), ASTRAY, astray)
     excess = signed = 0.0
-    for index in range(len(sample)):
-        agrees = _loosely(here, index)
-        excess += abs(agrees) - 0.8 * abs(_loosely(astray, index))
-        signed += agrees
+    for first in range(0, len(sample), LANES):
+        rows, is_new = rows_from(first, len(sample)), counting(first) < len(sample)
+        here = _loosely(find_partners(sample, rows, fixed, maps, int64(0), IN_PLACE))
+        astray = _loosely(find_partners(sample, rows, fixed, maps, int64(0), ASTRAY))
+        excess += total_of(where(is_new, abs(here) - 0.8 * abs(astray), 0))
+        signed += total_of(where(is_new, here, 0))
     pose = align.between_octaves(align.compose(motion, scaled), -seen, -kept)
     return pose, (0.7 * excess + 0.3 * abs(signed)) / len(sample)
 
@@ -100,9 +100,9 @@ def refined(
     return align.between_octaves(align.compose(motion, scaled), -seen.number, -kept.number)
 
 
-@helper
-def _loosely(partners: np.ndarray, index: int) -> float:
+@inlined
+def _loosely(partners: Partners) -> Lanes:
     """From 0 to 1, and negative where the dark sides differ."""
-    cosine = partners[index].cosine
-    parallel = min(max((abs(cosine) - MIN_COSINE) * 10, 0), 1)
-    return np.copysign(max(1 - partners[index].square / 12, 0) ** 2 * parallel, cosine)
+    parallel = min(max((abs(partners.cosine) - MIN_COSINE) * 10, 0), 1)
+    closeness = max(1 - partners.square * (1 / 12), 0)
+    return closeness * closeness * where(partners.cosine < 0, 0 - parallel, parallel)

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.matching.pose.homographies import placed_frames
-from app.matching.pose.repeats import novelty
+from app.matching.pose.homographies import FRAME, placed_frames
+from app.matching.pose.repeats import novelty, room_for
 from app.matching.shortlist import Votes
-from app.runtime.kernel import brief, float64, helper, inner, kernel
+from app.runtime.kernel import brief, float64, helper, inlined, inner, kernel
+from app.runtime.lanes import LANES, bits, counting, load, lowest_bit
 from app.runtime.sharing import in_halves
 
 MAX_SEEDS = 32
@@ -18,8 +18,25 @@ MAX_PAIRS = 400
 REPEATS_SOUGHT = 24  # among the pairs just before
 AXIS_WEIGHT = 0.15  # beside a centre
 MAX_STRETCH = 4.0  # of one direction against the other: a slant of 75°
-# The kernels give rows: the map from stored to query pixels (2x3), then these fields.
-CENTRE_X, CENTRE_Y, RADIUS, SUPPORT, ZOOM, OWNER, RANK, COLUMNS = range(6, 14)
+SLACK = 8  # the last row of `Pairs.columns`
+# What the kernels give: `pose` maps stored to query pixels, and `owner` is the page's place.
+FOUND = np.dtype(
+    [("pose", "f8", (3, 3))]
+    + [(name, "f8") for name in ("x", "y", "radius", "support", "zoom")]
+    + [("owner", "i8"), ("rank", "i8")],
+    align=True,
+)
+
+
+class Pairs(NamedTuple):
+    """Of one page."""
+
+    seen: np.ndarray  # frames
+    stored: np.ndarray
+    gains: np.ndarray
+    # For lanes: rows of x, y, vx and vy, seen and then stored, and of the slack that the frame's
+    # size gives, squared. That is -inf once a pose has taken the pair, and past the last one.
+    columns: np.ndarray
 
 
 class Hypothesis(NamedTuple):
@@ -38,28 +55,22 @@ def hypotheses(
     query_frames: np.ndarray, batch: Sequence[Votes], mirror: bool, most: int
 ) -> Iterator[Hypothesis]:
     """Up to `most` for each page, the best supported first."""
-    rows = in_halves(partial(_rows_of_pages, query_frames, mirror, most), batch)
-    for votes, row in sorted(rows, key=lambda found: -found[1][SUPPORT]):
-        *affine, x, y, radius, support, zoom, _, rank = row
-        pose = np.array([affine[:3], affine[3:], [0, 0, 1]])
-        yield Hypothesis(votes, pose, (x, y), radius, support, zoom, int(rank))
-
-
-def _rows_of_pages(
-    query_frames: np.ndarray, mirror: bool, most: int, batch: Sequence[Votes]
-) -> list[tuple[Votes, list[float]]]:
+    if not batch:
+        return
     pairs = [votes.pairs[:MAX_PAIRS] for votes in batch]
     frames = [v.stored.frames.take(own[:, 1], 0) for v, own in zip(batch, pairs, strict=True)]
-    rows = _poses_of_pages(
-        query_frames,
-        np.concatenate(frames),
-        np.concatenate(pairs),
-        np.concatenate([votes.gains[:MAX_PAIRS] for votes in batch]),
-        np.cumsum([0, *map(len, pairs)]),
-        mirror,
-        most,
-    )
-    return [(batch[int(row[OWNER])], row) for row in rows.tolist()]
+    gains = [votes.gains[:MAX_PAIRS] for votes in batch]
+    starts = np.cumsum([0, *map(len, pairs)])
+    joined = np.concatenate(frames), np.concatenate(pairs), np.concatenate(gains), starts
+
+    def of_pages(pages: Sequence[int]) -> list[np.ndarray]:
+        return [_poses_of_pages(query_frames, *joined, np.array(pages), mirror, most)]
+
+    halves = in_halves(of_pages, range(len(batch)))
+    found = np.concatenate(halves, dtype=FOUND)
+    for at in np.argsort(-found["support"], kind="stable").tolist():
+        pose, x, y, radius, support, zoom, owner, rank = found[at].item()
+        yield Hypothesis(batch[owner], pose, (x, y), radius, support, zoom, rank)
 
 
 @kernel
@@ -69,59 +80,67 @@ def _poses_of_pages(
     pairs: np.ndarray,
     gains: np.ndarray,
     starts: np.ndarray,
+    pages: np.ndarray,
     mirror: bool,
     most: int,
 ) -> np.ndarray:
     """`stored_frames` has a row for each pair. Page i owns the pairs starts[i]:starts[i + 1]."""
-    seen, stored = placed_frames(query_frames)[pairs[:, 0]], placed_frames(stored_frames)
-    for pair, frame in enumerate(seen):
-        if pairs[pair, 2]:
-            frame.ux, frame.uy = -frame.ux, -frame.uy
-    found, total = np.empty((most * (len(starts) - 1), COLUMNS)), 0
-    for page in range(len(starts) - 1):
+    asked, found, total = placed_frames(query_frames), np.zeros(most * len(pages), FOUND), 0
+    for page in pages:
         first, end, room = starts[page], starts[page + 1], found[total : total + most]
-        for rank in range(
-            _poses(seen[first:end], stored[first:end], gains[first:end], mirror, room)
-        ):
-            found[total, OWNER], found[total, RANK] = page, rank
+        own = _pairs_of(asked, pairs[first:end], stored_frames[first:end], gains[first:end])
+        for rank in range(_poses(own, mirror, room)):
+            found[total].owner, found[total].rank = page, rank
             total += 1
     return found[:total]
 
 
 @inner
-def _poses(
-    seen: np.ndarray, stored: np.ndarray, gains: np.ndarray, mirror: bool, found: np.ndarray
-) -> int:
+def _pairs_of(asked: np.ndarray, pairs: np.ndarray, frames: np.ndarray, gains: np.ndarray) -> Pairs:
+    seen, stored = np.empty(len(pairs), FRAME), placed_frames(frames)
+    columns = np.zeros((SLACK + 1, len(seen) + LANES), np.float32)
+    columns[SLACK] = -np.inf
+    for pair in range(len(seen)):
+        seen[pair] = asked[pairs[pair, 0]]
+        one, other = seen[pair], stored[pair]
+        if pairs[pair, 2]:
+            one.ux, one.uy = -one.ux, -one.uy
+        values = one.x, one.y, one.vx, one.vy, other.x, other.y, other.vx, other.vy
+        for row in range(SLACK):
+            columns[row, pair] = values[row]
+        columns[SLACK, pair] = (0.3 * one.size_px) ** 2
+    return Pairs(seen, stored, gains, columns)
+
+
+@inner
+def _poses(pairs: Pairs, mirror: bool, found: np.ndarray) -> int:
     """Fill `found`, each pose from the largest group of pairs that the earlier ones left."""
-    count = len(seen)
-    is_free = np.ones(count, np.bool_)
-    pose, group = np.empty(6), np.empty(count, np.int64)
-    supports = np.full(count, np.inf)  # upper bounds, since groups only lose pairs
-    for total in range(len(found)):
-        best, seeds = -1, 0
-        for seed in range(count):
-            if not is_free[seed] or seeds == MAX_SEEDS:
+    seen, stored, gains, columns = pairs
+    group, places = np.empty(len(seen), np.int64), room_for(len(seen))
+    supports = np.full(len(seen), np.inf)  # upper bounds, since groups only lose pairs
+    for total, own in enumerate(found):
+        best, seeds, pose = -1, 0, own.pose
+        for seed in range(len(seen)):
+            if columns[SLACK, seed] < 0 or seeds == MAX_SEEDS:
                 continue
             seeds += 1
             if best >= 0 and supports[seed] <= supports[best]:
                 continue
             _pose_of(seen[seed], stored[seed], pose)
-            if mirror or pose[0] * pose[4] > pose[1] * pose[3]:
-                size = _group(seen, stored, is_free, seed, pose, 0.3, group)
-                supports[seed] = _support(seen, gains, group[:size])
+            if mirror or pose[0, 0] * pose[1, 1] > pose[0, 1] * pose[1, 0]:
+                size = _group(columns, seed, pose, 0.3, group)
+                supports[seed] = _support(seen, gains, group[:size], places)
                 best = seed if best < 0 or supports[seed] > supports[best] else best
         if best < 0:
             return total
         _pose_of(seen[best], stored[best], pose)
-        for slack in (0.3, 0.15):
-            size = _group(seen, stored, is_free, best, pose, slack, group)
-            radius = _refit(seen, stored, gains, group[:size], found[total])
-            for column in range(6):
-                pose[column] = found[total, column]
-        found[total, RADIUS], found[total, SUPPORT] = radius, _support(seen, gains, group[:size])
-        found[total, ZOOM] = zoom_of(pose[0], pose[1], pose[3], pose[4])
+        for drift in (0.3, 0.15):
+            size = _group(columns, best, pose, drift, group)
+            _refit(seen, stored, gains, group[:size], own)
+        own.support, pose[2, 2] = _support(seen, gains, group[:size], places), 1
+        own.zoom = zoom_of(pose[0, 0], pose[0, 1], pose[1, 0], pose[1, 1])
         for pair in group[:size]:
-            is_free[pair] = False
+            columns[SLACK, pair] = -np.inf
     return len(found)
 
 
@@ -135,58 +154,62 @@ def zoom_of(a: float, b: float, c: float, d: float) -> float:
 
 @helper
 def _pose_of(seen: Any, stored: Any, pose: np.ndarray) -> None:
-    """The affine map, row by row, that takes the stored frame to the seen one."""
+    """The affine map that takes the stored frame to the seen one."""
     determinant = stored.ux * stored.vy - stored.uy * stored.vx
     for row, (at, u, v) in enumerate(((seen.x, seen.ux, seen.vx), (seen.y, seen.uy, seen.vy))):
         a = (u * stored.vy - v * stored.uy) / determinant
         b = (v * stored.ux - u * stored.vx) / determinant
-        pose[3 * row], pose[3 * row + 1], pose[3 * row + 2] = a, b, at - a * stored.x - b * stored.y
+        pose[row, 0], pose[row, 1], pose[row, 2] = a, b, at - a * stored.x - b * stored.y
 
 
-@helper
+@inlined
 def _group(
-    seen: np.ndarray,
-    stored: np.ndarray,
-    is_free: np.ndarray,
-    seed: int,
-    pose: np.ndarray,
-    slack: float,
-    group: np.ndarray,
+    columns: np.ndarray, seed: int, pose: np.ndarray, drift: float, group: np.ndarray
 ) -> int:
-    """The seed, then the pairs that agree with its pose, which may drift by `slack` a pixel."""
+    """The seed, then the pairs that agree with its pose, which may drift by so much a pixel."""
     group[0], size = seed, 1
-    for pair in range(len(seen)):
-        if pair == seed or not is_free[pair]:
-            continue
-        x, y, unit = seen[pair].x, seen[pair].y, seen[pair].size_px
-        off_x = pose[0] * stored[pair].x + pose[1] * stored[pair].y + pose[2] - x
-        off_y = pose[3] * stored[pair].x + pose[4] * stored[pair].y + pose[5] - y
-        apart = (x - seen[seed].x) ** 2 + (y - seen[seed].y) ** 2
-        if off_x**2 + off_y**2 > (0.3 * unit) ** 2 + slack**2 * apart:
-            continue
+    seen_x, seen_y, seen_vx, seen_vy, stored_x, stored_y, stored_vx, stored_vy, slacks = columns
+    for first in range(0, len(group), LANES):
+        x, y, u, v = (
+            load(seen_x, first),
+            load(seen_y, first),
+            load(stored_x, first),
+            load(stored_y, first),
+        )
+        off_x = pose[0, 0] * u + pose[0, 1] * v + pose[0, 2] - x
+        off_y = pose[1, 0] * u + pose[1, 1] * v + pose[1, 2] - y
+        x, y = x - seen_x[seed], y - seen_y[seed]
+        agrees = off_x * off_x + off_y * off_y <= load(slacks, first) + drift**2 * (x * x + y * y)
         # Only y is compared: a symmetric element does not know its own x.
-        off_x = pose[0] * stored[pair].vx + pose[1] * stored[pair].vy - seen[pair].vx
-        off_y = pose[3] * stored[pair].vx + pose[4] * stored[pair].vy - seen[pair].vy
-        if off_x**2 + off_y**2 < 0.25 * (seen[pair].vx ** 2 + seen[pair].vy ** 2):
-            group[size] = pair
+        x, y, u, v = (
+            load(seen_vx, first),
+            load(seen_vy, first),
+            load(stored_vx, first),
+            load(stored_vy, first),
+        )
+        off_x, off_y = pose[0, 0] * u + pose[0, 1] * v - x, pose[1, 0] * u + pose[1, 1] * v - y
+        agrees = agrees & (off_x * off_x + off_y * off_y < 0.25 * (x * x + y * y))
+        members = bits(agrees & (counting(first) != seed))
+        while members:
+            group[size], members = first + lowest_bit(members), members & members - 1
             size += 1
     return size
 
 
 @helper
-def _support(seen: np.ndarray, gains: np.ndarray, group: np.ndarray) -> float:
+def _support(seen: np.ndarray, gains: np.ndarray, group: np.ndarray, places: np.ndarray) -> float:
     """The sum of the gains. Elements that cover the same place are one piece of evidence."""
     support = 0.0
     for rank, pair in enumerate(group):
-        support += novelty(seen, pair, group[max(0, rank - REPEATS_SOUGHT) : rank]) * gains[pair]
+        support += novelty(seen[pair], places, max(0, rank - REPEATS_SOUGHT), rank) * gains[pair]
     return support
 
 
 @helper
 def _refit(
-    seen: np.ndarray, stored: np.ndarray, gains: np.ndarray, group: np.ndarray, row: np.ndarray
-) -> float:
-    """Least squares on the centres and axes of the frames. Returns the group's radius."""
+    seen: np.ndarray, stored: np.ndarray, gains: np.ndarray, group: np.ndarray, found: Any
+) -> None:
+    """The pose and its disc, by least squares on the centres and axes of the frames."""
     weight = seen_x = seen_y = stored_x = stored_y = 0.0
     for pair in group:
         weight += gains[pair]
@@ -224,9 +247,8 @@ def _refit(
             ux, uy = ux + share * u * x, uy + share * u * y
             vx, vy = vx + share * v * x, vy + share * v * y
     determinant = xx * yy - xy * xy
-    row[0], row[1] = (ux * yy - uy * xy) / determinant, (uy * xx - ux * xy) / determinant
-    row[3], row[4] = (vx * yy - vy * xy) / determinant, (vy * xx - vx * xy) / determinant
-    row[2] = seen_x - row[0] * stored_x - row[1] * stored_y
-    row[5] = seen_y - row[3] * stored_x - row[4] * stored_y
-    row[CENTRE_X], row[CENTRE_Y] = seen_x, seen_y
-    return math.sqrt(spread / weight)
+    for row, (x, y, at) in enumerate(((ux, uy, seen_x), (vx, vy, seen_y))):
+        a, b = (x * yy - y * xy) / determinant, (y * xx - x * xy) / determinant
+        found.pose[row, 0], found.pose[row, 1] = a, b
+        found.pose[row, 2] = at - a * stored_x - b * stored_y
+    found.x, found.y, found.radius = seen_x, seen_y, math.sqrt(spread / weight)

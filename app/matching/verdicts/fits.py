@@ -1,18 +1,22 @@
 """One pose, refined and read: its sum of evidence, and what it shows the two pictures to share."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from app.matching.nfa.elements import distances_elsewhere, element_evidence
 from app.matching.nfa.evidence import fitted_weights, readings
 from app.matching.nfa.overlay import Chance, Overlay, overlays
+from app.matching.nfa.rareness import Rareness
 from app.matching.pose.alignment import HOMOGRAPHY
 from app.matching.pose.contours import Contours, Query, contours_of
 from app.matching.pose.hypotheses import Hypothesis
 from app.matching.records import Relation
 from app.matching.relation import agreeing_in_part, clutter_of, is_a_corner, relation_of
 from app.shapes import Shapes
+
+_chances = WeakKeyDictionary[Shapes, tuple[Rareness, np.ndarray]]()
 
 
 class Place(NamedTuple):
@@ -49,7 +53,7 @@ class Fit(NamedTuple):
 
     def in_its_own_page(self, chance: Chance) -> "Fit":
         """Judged against the rest of its page too, where a word's letters are all found again."""
-        laid, stored = self.overlay, self.stored
+        laid, stored = self.overlay.paired, self.stored
         seen, kept = laid.pairs[:, 0], laid.pairs[:, 1].copy()
         usual = chance.distances[seen]
         nearer = np.minimum(usual, distances_elsewhere(stored.frames, stored.descriptors, kept))
@@ -63,14 +67,17 @@ def best_fit(
     hypothesis: Hypothesis,
     chance: Chance,
     model: int = HOMOGRAPHY,
-    page: Contours | None = None,
+    rolled: Contours | None = None,
 ) -> Fit | None:
-    """`page` stands for the stored one's contours, when it is not flat."""
+    """`rolled` stands for the stored one's contours, when it is not flat."""
     votes, pose, centre, radius, *_ = hypothesis
-    found = overlays(query, page or contours_of(votes.stored), chance, pose, centre, radius, model)
+    page, chances = rolled or contours_of(votes.stored), _known_chances(votes.stored, chance)
+    found = overlays(query, page, chance, chances, pose, centre, radius, model)
     if not found:
         return None
-    rows = np.concatenate([readings(laid.tallies, laid.elements, laid.bending) for laid in found])
+    rows = np.concatenate(
+        [readings(laid.tallies, laid.paired.evidence, laid.bending) for laid in found]
+    )
     sums = fitted_weights().sums(rows).reshape(len(found), -1).max(axis=1)
     best, extents = int(sums.argmax()), [laid.extents for laid in found]
     return Fit(
@@ -81,5 +88,13 @@ def best_fit(
         clutter_of(extents),
         hypothesis,
         query.contours,
-        page is not None,
+        rolled is not None,
     )
+
+
+def _known_chances(stored: Shapes, chance: Chance) -> np.ndarray:
+    """They are kept while the page is in memory: the same few strangers meet most queries."""
+    known = _chances.get(stored)
+    if known is None or known[0] is not chance.rareness:
+        known = _chances[stored] = chance.rareness, np.full(len(stored), np.nan, np.float32)
+    return known[1]

@@ -42,10 +42,10 @@ def elements_of(
     query: Shapes, fit: Fit, background: Background, corpus: Corpus, options: Options
 ) -> list[ElementMatch]:
     """The surest few of the fit's pairs, each with Musé's own NFA."""
-    if not len(fit.overlay.pairs):
+    if not len(fit.overlay.paired.pairs):
         return []
     log10_tests = log10_element_tests(query, corpus.element_count, options)
-    return best_elements(query, fit.stored, fit.overlay.pairs, background.codes, log10_tests)
+    return best_elements(query, fit.stored, fit.overlay.paired.pairs, background.codes, log10_tests)
 
 
 def log10_element_tests(query: Shapes, stored_elements: int, options: Options) -> float:

@@ -118,7 +118,7 @@ class Trial:
         if _is_explained(fit) or (fit and self._is_sure_to_trail(fit)):
             return fit
         is_supported = hypothesis.rank == 0 and hypothesis.support >= SECOND_LOOK_SUPPORT
-        if is_supported or (fit and fit.overlay.elements >= SECOND_LOOK_ELEMENTS):
+        if is_supported or (fit and fit.overlay.paired.evidence >= SECOND_LOOK_ELEMENTS):
             return self._second_look(hypothesis, fit)
         return fit
 
@@ -146,7 +146,7 @@ class Trial:
         if fit and max(extents["clutter"].max() for extents in fit.extents) <= CLUTTERS[0]:
             return fit
         if (label := rolled(stored, agreed, pairs)) and self._is_allowed(label[1]):
-            return _best([fit, best_fit(query, label[1], chance, page=label[0])])
+            return _best([fit, best_fit(query, label[1], chance, rolled=label[0])])
         return fit
 
     def _is_allowed(self, hypothesis: Hypothesis) -> bool:
@@ -173,7 +173,7 @@ class Trial:
 def _is_explained(fit: Fit | None) -> bool:
     if fit is None:
         return False
-    enough = np.interp(fit.overlay.elements, RICH_ELEMENTS, ENOUGH_SHARES)
+    enough = np.interp(fit.overlay.paired.evidence, RICH_ELEMENTS, ENOUGH_SHARES)
     return bool(fit.overlay.tallies["share"][:2].max() >= enough)
 
 

@@ -35,11 +35,6 @@ PERPENDICULAR = 1.3
 INSET = 0.3  # the centre lies this many |R1R2| inside the tangent
 
 
-def find_frames(lines: LevelLines) -> tuple[np.ndarray, np.ndarray]:
-    """The frames, and the tangent's angle at every point in 256ths of a turn."""
-    return _frames(*lines)
-
-
 @helper
 def quick_angle(y: float, x: float) -> float:
     """atan2 to within 0.005 rad, several times faster."""
@@ -51,9 +46,9 @@ def quick_angle(y: float, x: float) -> float:
 
 
 @kernel
-def _frames(
-    xy: np.ndarray, contrast: np.ndarray, starts: np.ndarray, closed: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def find_frames(lines: LevelLines) -> tuple[np.ndarray, np.ndarray]:
+    """The frames, and the tangent's angle at every point in 256ths of a turn."""
+    xy, contrast, starts, closed = lines
     frames = np.empty((len(xy) + 16, COLUMNS), np.float32)
     angles = np.empty(len(xy), np.uint8)
     # A closed curve is laid out three times, so that walks from the middle copy need no wrap.

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from app.runtime.kernel import kernel
+from app.runtime.kernel import brief, helper, kernel
+from app.runtime.lanes import LANES, bits, counting, load, lowest_bit
 from app.shapes.frames.rows import CONTRAST, KIND, UX, UY, VX, VY, X, Y
 from app.shapes.layers import Layer
 
@@ -23,20 +24,32 @@ def select(layers: list[Layer], size: tuple[int, int], budget: int) -> list[np.n
     """The best frames of each layer, `budget` in all."""
     counts = [len(layer.frames) for layer in layers]
     frames = np.concatenate([layer.frames for layer in layers])
-    octaves = np.repeat([layer.octave for layer in layers], counts)
-    is_ink = np.repeat([layer.is_ink for layer in layers], counts)
-    units = np.sqrt(np.abs(frames[:, UX] * frames[:, VY] - frames[:, UY] * frames[:, VX]))
-    merit = CONTRAST_POWER * np.log(frames[:, CONTRAST] + 1) + SIZE_POWER * np.log(
-        np.minimum(units, BEST_UNIT_PX) + 1
-    )
-    merit += KIND_BONUS[frames[:, KIND].astype(np.intp)] + INK_BONUS * is_ink
-    merit[units > MAX_UNIT_PX] -= 0.5
-    order = np.argsort(-merit)
-    order = order[units[order] >= MIN_UNIT_PX]
+    kinds = np.array([(len(layer.frames), layer.octave, layer.is_ink) for layer in layers])
+    octaves, units, merit = _merits(frames, kinds)
+    order = np.argsort(-merit)[: np.count_nonzero(units >= MIN_UNIT_PX)]
     merit = _thin(frames, octaves, units, merit, order, size)
     best = np.argsort(-merit)[:budget]
     chosen = np.sort(order[best[np.isfinite(merit[best])]])
     return np.split(frames[chosen], np.searchsorted(chosen, np.cumsum(counts[:-1])))
+
+
+@brief
+def _merits(frames: np.ndarray, layers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each frame's octave, unit and merit. A layer is its count, its octave, and is it ink."""
+    octaves, units = np.empty(len(frames), np.int64), np.empty(len(frames), np.float32)
+    merit, end = np.full(len(frames), -np.inf), 0
+    for count, octave, is_ink in layers:
+        end += count
+        for index in range(end - count, end):
+            frame = frames[index]
+            unit = math.sqrt(abs(frame[UX] * frame[VY] - frame[UY] * frame[VX]))
+            octaves[index], units[index] = octave, unit
+            if unit >= MIN_UNIT_PX:
+                merit[index] = CONTRAST_POWER * math.log(frame[CONTRAST] + 1)
+                merit[index] += SIZE_POWER * math.log(min(unit, BEST_UNIT_PX) + 1)
+                merit[index] += KIND_BONUS[int(frame[KIND])] + INK_BONUS * is_ink
+                merit[index] -= 0.5 * (unit > MAX_UNIT_PX)
+    return octaves, units, merit
 
 
 @kernel
@@ -50,42 +63,47 @@ def _thin(
 ) -> np.ndarray:
     """Merit along `order`: -inf for a repeat of a better frame, and less in a crowded tile."""
     columns, rows = int(size[0] / TILE_PX) + 1, int(size[1] / TILE_PX) + 1
-    latest = np.full(columns * rows, -1)
-    previous = np.empty(len(frames), np.int64)
-    crowd = np.zeros(columns * rows)
+    tiles, starts = np.empty(len(order), np.int64), np.zeros(columns * rows + 1, np.int64)
+    for rank, index in enumerate(order):
+        per_px = (1 << octaves[index]) / TILE_PX
+        column = min(max(int(frames[index, X] * per_px), 0), columns - 1)
+        tiles[rank] = min(max(int(frames[index, Y] * per_px), 0), rows - 1) * columns + column
+        starts[tiles[rank] + 1] += 1
+    starts = np.cumsum(starts)
+    # The frames that a tile has kept lie side by side, from its start to its end.
+    ends, kept = starts.copy(), np.empty(len(order), np.int64)
+    xs, ys = np.zeros((2, len(order) + LANES), np.float32)
     thinned = np.full(len(order), -np.inf)
     for rank, index in enumerate(order):
-        zoom = 1 << octaves[index]
+        zoom, start, end = 1 << octaves[index], starts[tiles[rank]], ends[tiles[rank]]
         x, y, tolerance = (
             frames[index, X] * zoom,
             frames[index, Y] * zoom,
             TWIN * units[index] * zoom,
         )
-        column = min(max(int(x / TILE_PX), 0), columns - 1)
-        tile = min(max(int(y / TILE_PX), 0), rows - 1) * columns + column
-        other = latest[tile]
-        while other >= 0:
-            other_zoom = 1 << octaves[other]
-            gap = (frames[other, X] * other_zoom - x) ** 2 + (
-                frames[other, Y] * other_zoom - y
-            ) ** 2
-            if gap < tolerance**2 and abs(octaves[other] - octaves[index]) <= 1:
-                same = opposite = 0.0
-                for axis in range(2):
-                    gap += (
-                        frames[other, VX + axis] * other_zoom - frames[index, VX + axis] * zoom
-                    ) ** 2 / 2
-                    mine, theirs = (
-                        frames[index, UX + axis] * zoom,
-                        frames[other, UX + axis] * other_zoom,
-                    )
-                    same += (mine - theirs) ** 2
-                    opposite += (mine + theirs) ** 2
-                if gap + min(same, opposite) / 2 < tolerance**2:
-                    break
-            other = previous[other]
-        if other < 0:
-            previous[index], latest[tile] = latest[tile], index
-            crowd[tile] += 1
-            thinned[rank] = merit[index] - CROWDING * math.log(crowd[tile])
+        is_repeat = False
+        for first in range(start, end, LANES):
+            dx, dy = load(xs, first) - x, load(ys, first) - y
+            near = bits((dx * dx + dy * dy < tolerance**2) & (counting(first) < end))
+            while near and not is_repeat:
+                other, near = kept[first + lowest_bit(near)], near & near - 1
+                is_repeat = _gap(frames, octaves, index, other) < tolerance**2
+        if not is_repeat:
+            kept[end], xs[end], ys[end], ends[tiles[rank]] = index, x, y, end + 1
+            thinned[rank] = merit[index] - CROWDING * math.log(end + 1 - start)
     return thinned
+
+
+@helper
+def _gap(frames: np.ndarray, octaves: np.ndarray, one: int, other: int) -> float:
+    """Squared, in working pixels, with x either way round."""
+    if abs(octaves[other] - octaves[one]) > 1:
+        return np.inf
+    zoom, other_zoom = 1 << octaves[one], 1 << octaves[other]
+    gap = same = opposite = 0.0
+    for axis in range(2):
+        gap += (frames[other, X + axis] * other_zoom - frames[one, X + axis] * zoom) ** 2
+        gap += (frames[other, VX + axis] * other_zoom - frames[one, VX + axis] * zoom) ** 2 / 2
+        mine, theirs = frames[one, UX + axis] * zoom, frames[other, UX + axis] * other_zoom
+        same, opposite = same + (mine - theirs) ** 2, opposite + (mine + theirs) ** 2
+    return gap + min(same, opposite) / 2

@@ -19,11 +19,13 @@ _BIN = 12
 _BINS = 256 // _BIN + 3
 
 
+@helper
 def closed_share(contrast: np.ndarray, starts: np.ndarray, closed: np.ndarray) -> float:
-    if not len(closed):
-        return 1.0
-    by_line = np.add.reduceat(contrast, starts[:-1], dtype=np.int64)
-    return float(by_line[closed].sum() / by_line.sum())
+    on_closed = total = 1e-9
+    for line in range(len(closed)):
+        own = contrast[starts[line] : starts[line + 1]].sum()
+        on_closed, total = on_closed + own * closed[line], total + own
+    return on_closed / total
 
 
 @kernel
@@ -147,8 +149,8 @@ def new_edges(
     layout: np.ndarray,
 ) -> np.ndarray:
     """The contrast, but 0 where one of `edges` already runs."""
-    _, width, _, density, origin_x, origin_y = layout[0]
-    columns = int(width)
+    columns, density = layout[0].columns, layout[0].density
+    origin_x, origin_y = layout[0].origin_x, layout[0].origin_y
     kept = contrast.copy()
     for index in range(len(xy)):
         x, y = xy[index, 0], xy[index, 1]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.runtime.kernel import brief, helper, int32, int64, kernel
+from app.runtime.kernel import brief, helper, inlined, inner, int32, int64, kernel
+from app.runtime.lanes import LANES, Lanes, bits, counting, lane, load_bytes, lowest_bit, where
 
 SEED_STRIDE_PX = 4  # rows and columns between two scans for peaks
 MIN_CONTRAST = 5  # grey levels a pixel; below it lie sensor noise and JPEG ringing
@@ -27,9 +28,11 @@ MASK_PX = int64(4)
 FAR_MASK_PX = int64(12)  # half the share holds this far
 
 X, Y, CONTRAST, RISES = range(4)  # of a crossing
-PLANE, PEAK_X, PEAK_Y, IS_VERTICAL, RANK = range(5)  # of a peak
+# The step from (x, y) to the next pixel. The steepest have rank 0.
+PEAK = np.dtype(
+    [("x", "i2"), ("y", "i2"), ("plane", "u1"), ("is_vertical", "u1"), ("rank", "u2")], align=True
+)
 _EVERY_DIRECTION = 15
-_EVERY_FOURTH_BYTE = np.uint64(0xFF000000FF)
 
 
 class LevelLines(NamedTuple):
@@ -41,12 +44,13 @@ class LevelLines(NamedTuple):
     closed: np.ndarray  # (lines,) bool; the first point is not repeated
 
 
+@kernel
 def meaningful_boundaries(
     planes: np.ndarray, max_points: int, min_contrast: int = MIN_CONTRAST
 ) -> LevelLines:
     """The boundaries of a (planes, h, w) uint8 image, most contrasted first."""
     peaks = _gradient_peaks(planes, min_contrast)
-    return LevelLines(*_boundaries(planes, peaks, gradient_tail(planes), max_points))
+    return _boundaries(planes, peaks, gradient_tail(planes), max_points)
 
 
 @brief
@@ -80,69 +84,53 @@ def log_binomial_tail(samples: float, share: float, probability: float) -> float
     return -samples * divergence
 
 
-@kernel
+@inner
 def _gradient_peaks(planes: np.ndarray, min_contrast: int) -> np.ndarray:
-    """Rows of (plane, x, y, is the step vertical), strongest first."""
+    """Strongest first."""
     count, height, width = planes.shape
-    found = np.empty((count * (height + 3) * (width + 3) // SEED_STRIDE_PX * 2, 5), np.int16)
-    words = np.zeros(width // 8 + 1, np.uint64)
-    steps = words.view(np.uint8)
-    pixels = planes.reshape(-1)
-    ranks = np.zeros(257, np.int64)
-    total = 0
-    for plane in range(count):
+    found = np.empty(count * (height + 3) * (width + 3) // SEED_STRIDE_PX * 2, PEAK)
+    pixels, ranks, total = planes.reshape(-1), np.zeros(257, np.int64), 0
+    for scan in range(2 * count):
+        plane, is_vertical = scan // 2, scan % 2
         weight = 1.0 if plane == 0 else CHROMA_WEIGHT
-        least = min_contrast / weight
-        for vertical in range(2):
-            # Both scans read whole rows, which vectorises; eight empty steps are skipped at once.
-            steps[:] = 0
-            for y in range(1, height - 2, 1 if vertical else SEED_STRIDE_PX):
-                row = (plane * height + y) * width
-                if vertical:
-                    _peak_steps(pixels, row - width, width, width, least, steps)
-                else:
-                    _peak_steps(pixels, row, int64(1), width - 3, least, steps)
-                for word in range(len(words)):
-                    hits = words[word] & (_EVERY_FOURTH_BYTE if vertical else ~np.uint64(0))
-                    x = 8 * word
-                    while hits:
-                        if hits & np.uint64(255):
-                            rank = 255 - min(255, int(steps[x] * weight))
-                            found[total, PLANE], found[total, PEAK_X], found[total, PEAK_Y] = (
-                                plane,
-                                x + 1 - vertical,
-                                y,
-                            )
-                            found[total, IS_VERTICAL], found[total, RANK] = vertical, rank
-                            ranks[rank + 1] += 1
-                            total += 1
-                        hits, x = hits >> np.uint64(8), x + 1
+        least = math.ceil(min_contrast / weight)
+        stride, gap, end = (SEED_STRIDE_PX, width, width) if is_vertical else (1, 1, width - 3)
+        for y in range(1, height - 2, 1 if is_vertical else SEED_STRIDE_PX):
+            row = (plane * height + y - is_vertical) * width
+            last = len(pixels) - row - 3 * gap - stride * LANES  # lanes must not leave the array
+            for x in range(0, min(end, last + 1), stride * LANES):
+                steps = _peak_steps(pixels, row + x, gap, is_vertical)
+                hits = bits((steps >= least) & (counting(0) * stride < end - x))
+                while hits:
+                    at, hits = lowest_bit(hits), hits & hits - 1
+                    peak, rank = found[total], 255 - min(255, int(lane(steps, at) * weight))
+                    peak.x, peak.y = x + at * stride + 1 - is_vertical, y
+                    peak.plane, peak.is_vertical, peak.rank = plane, is_vertical, rank
+                    ranks[rank + 1] += 1
+                    total += 1
     ranks = np.cumsum(ranks)
-    peaks = np.empty((total, 4), np.int16)
-    for index in range(total):
-        rank = found[index, RANK]
-        for column in range(4):
-            peaks[ranks[rank], column] = found[index, column]
-        ranks[rank] += 1
+    peaks = np.empty(total, PEAK)
+    for peak in found[:total]:
+        peaks[ranks[peak.rank]] = peak
+        ranks[peak.rank] += 1
     return peaks
 
 
-@helper
-def _peak_steps(
-    pixels: np.ndarray, start: int, gap: int, count: int, least: float, steps: np.ndarray
-) -> None:
+@inlined
+def _peak_steps(pixels: np.ndarray, start: int, gap: int, is_vertical: int) -> Lanes:
     """Of four pixels `gap` apart: the middle step's size if it is the steepest, else 0."""
-    floor = np.int16(math.ceil(least))
-    for x in range(count):
-        a, b = np.int16(pixels[np.uint64(start + x)]), np.int16(pixels[np.uint64(start + gap + x)])
-        c, d = (
-            np.int16(pixels[np.uint64(start + 2 * gap + x)]),
-            np.int16(pixels[np.uint64(start + 3 * gap + x)]),
-        )
-        before, step, after = np.int16(b - a), np.int16(c - b), np.int16(d - c)
-        up = (step >= floor) & (step > before) & (step >= after)
-        down = (step <= np.int16(-floor)) & (step < before) & (step <= after)
-        steps[x] = np.uint8(abs(step)) if up | down else np.uint8(0)
+    a, b = _scanned(pixels, start, is_vertical), _scanned(pixels, start + gap, is_vertical)
+    c = _scanned(pixels, start + 2 * gap, is_vertical)
+    before, step, after = b - a, c - b, _scanned(pixels, start + 3 * gap, is_vertical) - c
+    up, down = (step > before) & (step >= after), (step < before) & (step <= after)
+    return max(where(up, step, 0), where(down, 0 - step, 0))
+
+
+@inlined
+def _scanned(pixels: np.ndarray, start: int, is_vertical: int) -> Lanes:
+    return (
+        load_bytes(pixels, start, SEED_STRIDE_PX) if is_vertical else load_bytes(pixels, start, 1)
+    )
 
 
 @kernel
@@ -214,13 +202,13 @@ def _raise_mask(strongest: np.ndarray, line: np.ndarray, block_px: int) -> None:
                 strongest[y, x] = max(strongest[y, x], contrast)
 
 
-@kernel
+@inner
 def _boundaries(
     planes: np.ndarray,
     peaks: np.ndarray,
     tail: np.ndarray,
     max_points: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> LevelLines:
     _, height, width = planes.shape
     # Bits say in which directions an edge has been traced, so a thin stroke keeps both sides.
     margined = np.zeros((2, height + 2, width + 2), np.uint8)
@@ -236,15 +224,15 @@ def _boundaries(
     strongest = np.zeros((height // MASK_PX + 3, width // MASK_PX + 3), np.uint8)
     far_strongest = np.zeros((height // FAR_MASK_PX + 3, width // FAR_MASK_PX + 3), np.uint8)
     lines = total = traced = 0
-    for peak in range(len(peaks)):
+    for peak in peaks:
         if total >= max_points or traced >= 3 * max_points:
             break
-        plane, x, y = (
-            int64(peaks[peak, PLANE]),
-            int64(peaks[peak, PEAK_X]),
-            int64(peaks[peak, PEAK_Y]),
+        plane, x, y, step_y = (
+            int64(peak.plane),
+            int64(peak.x),
+            int64(peak.y),
+            int64(peak.is_vertical),
         )
-        step_y = int64(peaks[peak, IS_VERTICAL])
         step_x = 1 - step_y
         u = planes[plane]
         near, far = int64(u[y, x]), int64(u[y + step_y, x + step_x])
@@ -331,4 +319,4 @@ def _boundaries(
             closed[lines] = is_closed
             lines += 1
             starts[lines] = total
-    return xy[:total], contrast[:total], starts[: lines + 1], closed[:lines]
+    return LevelLines(xy[:total], contrast[:total], starts[: lines + 1], closed[:lines])

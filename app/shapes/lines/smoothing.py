@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from app.runtime.kernel import kernel
+from app.runtime.kernel import inner, kernel
 from app.shapes.lines.level_lines import LevelLines
 
 SPACING_PX = 2.0
@@ -13,14 +13,17 @@ STEPS = 3
 _STABLE_WEIGHT = 1 / 3  # an explicit step that pulls harder would zigzag
 
 
+@kernel
 def smooth(lines: LevelLines, scale_px: float = SCALE_PX, steps: int = STEPS) -> LevelLines:
     """Resample about `SPACING_PX` apart, then run the flow up to t = (3/4) scale^(4/3)."""
-    xy, contrast, starts = _resample(*lines, SPACING_PX)
+    xy, contrast, starts = _resample(
+        lines.xy, lines.contrast, lines.starts, lines.closed, SPACING_PX
+    )
     _flow(xy, starts, lines.closed, 0.75 * scale_px ** (4 / 3) / steps, steps)
     return LevelLines(xy, contrast, starts, lines.closed)
 
 
-@kernel
+@inner
 def _resample(
     xy: np.ndarray, contrast: np.ndarray, starts: np.ndarray, closed: np.ndarray, spacing: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -55,7 +58,7 @@ def _resample(
     return new_xy, new_contrast, new_starts
 
 
-@kernel
+@inner
 def _flow(xy: np.ndarray, starts: np.ndarray, closed: np.ndarray, dt: float, steps: int) -> None:
     """On samples δ apart, the second difference is κ δ² N. The ends of an open line stay."""
     count = len(xy)

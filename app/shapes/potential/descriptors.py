@@ -24,11 +24,25 @@ EMBEDDING_FILE = files("app.shapes.potential") / "embedding.npz"
 
 def describe(potential: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The descriptors, and which of them were flipped."""
-    vectors = np.concatenate(layers_of(by_parity(potential), _weights())[-1], axis=1)
-    is_flipped = vectors[:, EVEN] < 0
-    vectors[is_flipped, EVEN:] *= -1
-    vectors *= NORM / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-9)[:, None]
-    return np.rint(vectors).clip(-127, 127).astype(np.int8), is_flipped
+    return _to_bytes(layers_of(by_parity(potential), _weights())[-1])
+
+
+@brief
+def _to_bytes(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    vectors, is_flipped = (
+        np.empty((outputs.shape[1], DESCRIPTOR_SIZE), np.int8),
+        outputs[1, :, 0] < 0,
+    )
+    for row in range(len(vectors)):
+        square = np.float32(1e-9)
+        for column in range(EVEN):
+            square += outputs[0, row, column] ** 2 + outputs[1, row, column] ** 2
+        for half in range(2):
+            gain = np.float32((-NORM if half and is_flipped[row] else NORM) / np.sqrt(square))
+            for column in range(EVEN):
+                value = np.rint(outputs[half, row, column] * gain)
+                vectors[row, half * EVEN + column] = min(max(int32(value), -127), 127)
+    return vectors, is_flipped
 
 
 def layers_of(inputs: np.ndarray, weights: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -43,13 +57,15 @@ def layers_of(inputs: np.ndarray, weights: Sequence[np.ndarray]) -> list[np.ndar
 
 
 @helper
-def distance_in_mirror(one: np.ndarray, other: np.ndarray, mirror_sign: int) -> int:
+def distance_in_mirror(
+    one: np.ndarray, row: int, other: np.ndarray, other_row: int, mirror_sign: int
+) -> int:
     """Squared. A sign of -1 reverses the first one's frame."""
     total = int32(0)
-    for column in range(EVEN):
-        even = int32(int32(one[column]) - int32(other[column]))
-        odd = int32(int32(one[EVEN + column]) * int32(mirror_sign) - int32(other[EVEN + column]))
-        total = int32(total + even * even + odd * odd)
+    for column in range(DESCRIPTOR_SIZE):  # in 16 bits, which vectorise twice as wide
+        own = np.int16(one[row, column] * np.int16(mirror_sign if column >= EVEN else 1))
+        gap = np.int16(own - np.int16(other[other_row, column]))
+        total = int32(total + int32(gap) * int32(gap))
     return total
 
 

@@ -1,25 +1,45 @@
 """Which edge point lies nearest to a place: the look-up behind the edge potential and the pose.
 
-An edge point is a record with the fields x and y, and others of its user's own.
+An edge point is a record with the float32 fields x and y, and two or more of its user's own.
 """
 
 import numpy as np
 
-from app.runtime.kernel import kernel
+from app.runtime.kernel import helper, inlined, int64, kernel
+from app.runtime.lanes import (
+    LANES,
+    Lanes,
+    bits,
+    lane,
+    load,
+    rows_from,
+    store,
+    take,
+    take_fields,
+    truncated,
+)
 
 CELL_PX = 2.0  # at level 0; each level doubles it
 MARGIN_CELLS = 4  # a map reaches this far from a point, and beyond its box
 POINT_BITS = 22
 POINT_MASK = (1 << POINT_BITS) - 1
 EMPTY = np.iinfo(np.int32).max
-_PHASES = 4  # places within a cell that are told apart
+_PHASE_BITS = 2
+_PHASES = 1 << _PHASE_BITS  # places within a cell that are told apart
 
-Maps = tuple[np.ndarray, np.ndarray]  # cells and layout
+# The first cell of a map, its size, the cells a pixel, and the column and row of pixel (0, 0).
+LEVEL = np.dtype(
+    [(name, "i4") for name in ("start", "columns", "rows")]
+    + [(name, "f4") for name in ("density", "origin_x", "origin_y")],
+    align=True,
+)
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+Maps = tuple[np.ndarray, np.ndarray]  # cells, and a `LEVEL` for each map
 
 
 def _squared_distances() -> np.ndarray:
     """[phase y, phase x, row, column] to the 8x8 cells around a point, above the index's bits."""
-    gaps = np.arange(8) - 3 - (np.arange(_PHASES)[:, None] + 0.5) / _PHASES
+    gaps = np.arange(LANES) - 3 - (np.arange(_PHASES)[:, None] + 0.5) / _PHASES
     squares = gaps[:, None, :, None] ** 2 + gaps[None, :, None, :] ** 2
     return np.rint(16 * squares).astype(np.int32).ravel() << POINT_BITS
 
@@ -28,39 +48,57 @@ _DISTANCES = _squared_distances()
 
 
 @kernel
-def nearest_edge_maps(
-    edges: np.ndarray, box: tuple[float, float, float, float], levels: int
-) -> Maps:
-    """Maps over `box` = (left, top, right, bottom), one a level, laid end to end.
+def nearest_edge_maps(edges: np.ndarray, box: Box, levels: int) -> Maps:
+    """Maps over `box`, one a level, laid end to end.
 
-    Returns the cells, and for each level: its first cell, columns, rows, cells a pixel, and the
-    column and row of pixel (0, 0). A cell's low bits index `edges`, unless it is `EMPTY`.
+    A cell's low bits index `edges`, unless it is `EMPTY`.
     """
+    layout = np.empty(levels, LEVEL)
+    maps = np.full(lay_out(layout, box, int64(0)), EMPTY, np.int32), layout
+    draw_maps(edges, box, maps)
+    return maps
+
+
+@helper
+def lay_out(layout: np.ndarray, box: Box, total: int) -> int:
+    """Place the maps after `total` cells. Returns the new total."""
     left, top, right, bottom = box
-    layout = np.empty((levels, 6))
-    total = 0
-    for level in range(levels):
+    for level, own in enumerate(layout):
         density = 1 / (CELL_PX * 2**level)
-        columns = int((right - left) * density) + 2 * MARGIN_CELLS + 2
-        rows = int((bottom - top) * density) + 2 * MARGIN_CELLS + 2
-        origin_x, origin_y = MARGIN_CELLS + 0.5 - left * density, MARGIN_CELLS + 0.5 - top * density
-        layout[level] = float(total), float(columns), float(rows), density, origin_x, origin_y
-        total += columns * rows
-    cells = np.full(total, EMPTY, np.int32)
-    for level in range(levels):
-        first, width, _, density, origin_x, origin_y = layout[level]
-        start, columns = int(first), int(width)
-        for index in range(0, len(edges), 2**level):
-            if not (left <= edges[index].x <= right and top <= edges[index].y <= bottom):
-                continue
-            x = int((edges[index].x * density + origin_x - 0.5) * _PHASES)
-            y = int((edges[index].y * density + origin_y - 0.5) * _PHASES)
-            corner = start + (y // _PHASES - 3) * columns + x // _PHASES - 3
-            phase = ((y % _PHASES) * _PHASES + x % _PHASES) * 64
-            for row in range(8):
-                # Unsigned indices spare the wrap-around test, so a row is one vector operation.
-                at, source = np.uint64(corner + row * columns), np.uint64(phase + row * 8)
-                for column in range(8):
-                    offered = np.int32(_DISTANCES[source + np.uint64(column)] + index)
-                    cells[at + np.uint64(column)] = min(cells[at + np.uint64(column)], offered)
-    return cells, layout
+        own.start, own.density = total, density
+        own.columns = int((right - left) * density) + 2 * MARGIN_CELLS + 2
+        own.rows = int((bottom - top) * density) + 2 * MARGIN_CELLS + 2
+        own.origin_x = MARGIN_CELLS + 0.5 - left * density
+        own.origin_y = MARGIN_CELLS + 0.5 - top * density
+        total += own.columns * own.rows
+    return total
+
+
+@helper
+def draw_maps(edges: np.ndarray, box: Box, maps: Maps) -> None:
+    (left, top, right, bottom), (cells, layout) = box, maps
+    for level, own in enumerate(layout):
+        count, columns = -(-len(edges) >> level), own.columns
+        for first in range(0, count, LANES):
+            points = rows_from(first, count) * (1 << level)
+            x, y, _, _ = take_fields(edges, points, "x")
+            inside = bits((x >= left) & (x <= right) & (y >= top) & (y <= bottom))
+            x = truncated((x * own.density + own.origin_x - 0.5) * _PHASES)
+            y = truncated((y * own.density + own.origin_y - 0.5) * _PHASES)
+            corners = own.start + ((y >> _PHASE_BITS) - 3) * columns + (x >> _PHASE_BITS) - 3
+            phases = ((y & _PHASES - 1) * _PHASES + (x & _PHASES - 1)) * LANES**2
+            for point in range(LANES):
+                if inside >> point & 1:
+                    corner, phase = lane(corners, point), lane(phases, point)
+                    for row in range(LANES):
+                        offered = load(_DISTANCES, phase + row * LANES) + lane(points, point)
+                        at = corner + row * columns
+                        store(cells, at, min(load(cells, at), offered))
+
+
+@inlined
+def cells_at(maps: Maps, level: int, x: Lanes, y: Lanes) -> Lanes:
+    cells, own = maps[0], maps[1][level]
+    column = truncated(min(max(x * own.density + own.origin_x, 0), own.columns - 1))
+    row = truncated(min(max(y * own.density + own.origin_y, 0), own.rows - 1))
+    return take(cells, own.start + row * own.columns + column)

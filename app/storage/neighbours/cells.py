@@ -10,12 +10,22 @@ from typing import NamedTuple
 
 import faiss
 import numpy as np
-from numba import njit
+
+from app.runtime.kernel import helper, int64, kernel
+from app.runtime.lanes import (
+    LANES,
+    SPAN,
+    bits,
+    counting,
+    lane,
+    lowest_bit,
+    rows_from,
+    squared_distances,
+)
 
 KMEANS_ROUNDS = 5
 SAMPLES_PER_BRANCH = 256
-STRIDE = 64  # vectors are padded to a multiple: a loop of fixed length compiles to twice the speed
-CHILD_MASK = 2**32 - 1  # an entry of a ranking is a score in its high half and a child in its low
+CHILD_MASK = 2**32 - 1  # an entry of a ranking has a distance in its high half, then a child
 NOTHING = 2**63 - 1
 
 
@@ -23,7 +33,6 @@ class CellTree(NamedTuple):
     """Node 0 is the root, and node b + 1 holds the cells of branch b."""
 
     centroids: np.ndarray  # int16 (children of all the nodes, padded dimension)
-    half_norms: np.ndarray  # int32, |c|²/2 of each
     first_child: np.ndarray  # int64 (nodes + 1,)
 
     @property
@@ -61,57 +70,55 @@ def kmeans(points: np.ndarray, count: int) -> np.ndarray:
 def _tree(nodes: list[np.ndarray]) -> CellTree:
     centroids = np.concatenate(nodes).astype(np.int16)
     return CellTree(
-        np.pad(centroids, [(0, 0), (0, -centroids.shape[1] % STRIDE)]),
-        np.square(centroids).sum(1, dtype=np.int32) // 2,
+        np.pad(centroids, [(0, 0), (0, -centroids.shape[1] % SPAN)]),
         np.cumsum([0, *map(len, nodes)]),
     )
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _nearest_cells(
     vectors: np.ndarray,
     centroids: np.ndarray,
-    half_norms: np.ndarray,
     first_child: np.ndarray,
     count: int,
     branch_count: int,
 ) -> np.ndarray:
     cells = np.empty((len(vectors), count), np.int64)
-    vector = np.zeros(centroids.shape[1], np.int16)
+    vector = np.zeros((1, centroids.shape[1]), np.int16)
     branches = np.empty(branch_count, np.int64)
     leaves = np.empty(count, np.int64)
     for i in range(len(vectors)):
         for axis in range(vectors.shape[1]):
-            vector[axis] = vectors[i, axis]
+            vector[0, axis] = vectors[i, axis]
         branches[:] = NOTHING
         leaves[:] = NOTHING
-        _keep_nearest(vector, centroids, half_norms, 0, first_child[1], branches)
+        _keep_nearest(vector, centroids, int64(0), first_child[1], branches)
         for branch in branches:
             node = (branch & CHILD_MASK) + 1
             first, end = first_child[node], first_child[node + 1]
-            _keep_nearest(vector, centroids, half_norms, first, end, leaves)
+            _keep_nearest(vector, centroids, first, end, leaves)
         for j, leaf in enumerate(leaves):
             cells[i, j] = -1 if leaf == NOTHING else (leaf & CHILD_MASK) - first_child[1]
     return cells
 
 
-@njit(nogil=True, cache=True)
+@helper
 def _keep_nearest(
     vector: np.ndarray,
     centroids: np.ndarray,
-    half_norms: np.ndarray,
     first: int,
     end: int,
     best: np.ndarray,
 ) -> None:
-    """Insert children into the sorted `best` by |c|²/2 - x·c, which orders as |x - c|² does."""
-    for child in range(first, end):
-        product = np.int32(0)
-        for start in range(0, len(vector), STRIDE):
-            for offset in range(STRIDE):
-                axis = np.uint64(start + offset)  # unsigned, or numba tests it for wrapping round
-                product = np.int32(product + vector[axis] * centroids[np.uint64(child), axis])
-        entry = (half_norms[child] - product) << 32 | child
-        if entry < best[-1]:
+    """Insert children into the sorted `best`."""
+    for start in range(first, end, LANES):
+        rows = rows_from(start, end)
+        distances = rows * 0
+        for column in range(0, vector.shape[1], SPAN):
+            distances = distances + squared_distances(vector, 0, centroids, rows, column)
+        nearer = bits((distances < best[-1] >> 32) & (counting(start) < end))
+        while nearer:
+            at, nearer = lowest_bit(nearer), nearer & nearer - 1
+            entry = lane(distances, at) << 32 | start + at
             for place in range(len(best)):
                 best[place], entry = min(best[place], entry), max(best[place], entry)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import faiss
 import numpy as np
-from numba import njit
+
+from app.runtime.kernel import brief, kernel
 
 WORDS = 16
 GRID_STEPS = 128  # a pair's word is read from a grid over ±GRID_REACH deviations
@@ -64,7 +65,7 @@ def _gaussian_words() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return kmeans.centroids, word_at.astype(np.uint8).reshape(GRID_STEPS, GRID_STEPS), loss
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})
+@kernel
 def _encode(vectors: np.ndarray, to_grid: np.ndarray, word_at: np.ndarray) -> np.ndarray:
     count, dimension = vectors.shape
     codes = np.empty((count, dimension // 2), np.uint8)
@@ -83,7 +84,7 @@ def _encode(vectors: np.ndarray, to_grid: np.ndarray, word_at: np.ndarray) -> np
     return codes
 
 
-@njit(nogil=True, cache=True)
+@brief
 def pack_codes(codes: np.ndarray, blocks: np.ndarray, first: int) -> None:
     """Write the codes into a fast-scan list, from its position `first` on.
 

@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numba import njit
+
+from app.runtime.kernel import brief, kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +69,27 @@ class PageTable:
 
     def locate(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The page key and the row of each vector; -1 for an id of -1."""
-        page = np.searchsorted(self.starts, ids, side="right") - 1
-        keys, rows = self.keys[page], ids - self.starts[page]
-        keys[ids < 0] = rows[ids < 0] = -1
-        return keys, rows
+        keys, rows = _locate(self.starts, self.keys, ids.ravel())
+        return keys.reshape(ids.shape), rows.reshape(ids.shape)
 
 
-@njit(nogil=True, cache=True)
+@brief
+def _locate(starts: np.ndarray, keys: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All the bisections go in step, so that none waits for its own last look-up."""
+    pages, size = np.zeros(len(ids), np.uint64), len(keys)
+    while size > 1:
+        half = np.uint64(size >> 1)
+        for at in range(len(ids)):
+            pages[at] += half * np.uint64(starts[pages[at] + half] <= ids[at])
+        size -= size >> 1
+    found, rows = np.full(len(ids), -1), np.full(len(ids), -1)
+    for at in range(len(ids)):
+        if ids[at] >= 0:
+            found[at], rows[at] = keys[pages[at]], ids[at] - starts[pages[at]]
+    return found, rows
+
+
+@kernel
 def _bitmap(starts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     bits = np.zeros(starts[-1] // 8 + 1, np.uint8)
     for page in range(len(chosen)):
