@@ -1,7 +1,7 @@
 """A large collection of plain drawn marks that resemble each other, asked with disguises of some.
 
 A near-twin of a query would be a right answer too, so those are left out. They are told by their
-pixels, and not by the product: the same ink, but for a twentieth, at some turn or in a mirror.
+pixels, and not by the product: the same ink, but for a fiftieth, at some turn or in a mirror.
 """
 
 import argparse
@@ -15,8 +15,9 @@ from benchmarks.harness import print_table
 from benchmarks.image_sets import FIRST_SEED
 from benchmarks.in_process import Searcher
 
+SPARE = 1.25  # so many more are drawn, to stand in for those left out
 ANGLES, RINGS = 48, 12
-TWIN = 0.95  # the cosine between two inks
+TWIN = 0.98  # the cosine between two inks
 
 
 def plain(number: int) -> np.ndarray:
@@ -56,10 +57,12 @@ def main() -> None:
         mark = plain(number)
         return shapes_of(mark), polar_ink(mark)
 
-    pages, inks = zip(*on_every_core(draw, range(arguments.marks + present)), strict=True)
+    pages, inks = zip(
+        *on_every_core(draw, range(int(SPARE * arguments.marks) + asked)), strict=True
+    )
     is_twin = twins(np.array(inks), asked)
     others = [page for page, left_out in zip(pages[asked:], is_twin, strict=True) if not left_out]
-    searcher = Searcher([*pages[:present], *others]).rebuild()
+    searcher = Searcher([*pages[:present], *others][: arguments.marks]).rebuild()
 
     def first_match(number: int) -> int | None:
         query = shapes_of(synthetic.disguise(plain(number), number)[0], as_query=True)
@@ -67,7 +70,7 @@ def main() -> None:
 
     firsts = on_every_core(first_match, range(asked))
     figures = {
-        "near-twins left out": is_twin.sum(),
+        "near-twins left out, %": 100 * is_twin.mean(),
         "marks stored": searcher.corpus.page_count,
         "found, %": 100 * np.mean([page == n for n, page in enumerate(firsts[:present])]),
         "false alarms, %": 100 * np.mean([page is not None for page in firsts[present:]]),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from app import matching, synthetic
-from app.shapes import Window, extract
+from app.shapes import Window, extract, packing
 from app.storage import neighbours
 
 
@@ -29,4 +29,4 @@ def _run_alone(part: Callable[[], None], flags: int) -> bool:
 
 def _warm_up_extraction() -> None:
     with_inks, _ = synthetic.paste(synthetic.mark(1), synthetic.scene(1), 1)
-    extract(with_inks, Window(0, 0, *with_inks.shape[1::-1]))
+    packing.warm_up(vars(extract(with_inks, Window(0, 0, *with_inks.shape[1::-1]))))

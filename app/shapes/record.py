@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from app.shapes.packing import pack, unpack
+
 # Raised by any change to what is extracted. Stored pages are then read again, and are searched
 # meanwhile if they are comparable: the second is raised only with the blob's layout or the tables.
 EXTRACTOR_VERSION = 2
@@ -16,7 +18,8 @@ FIGURE_VECTOR_SIZE = 64
 FIGURE_SIZE = 32
 STEPS_PER_PX = 8
 MAX_QUERY_ELEMENTS = 1800
-HEAD_BYTES = 200_000  # so much of a blob holds the frames of the largest page
+PLAIN_BYTES = 500_000  # a larger page is packed. Smaller ones are used just as they are read
+HEAD_BYTES = 128_000  # so much of any blob holds its frames
 
 # In `STEPS_PER_PX` of the octave's pixel, with the tangent's angle in 256ths of a turn. The
 # contrast is half of |Du|, or 0 where an earlier line follows the same edge.
@@ -25,7 +28,7 @@ LINE = np.dtype([(name, "i4") for name in ("start", "end", "is_closed", "octave"
 ANCHOR = np.dtype([(name, "i4") for name in ("line", "middle", "kind")], align=True)
 
 _BY_ELEMENT = "frames", "anchors", "descriptors"
-_HEADER = struct.Struct("<4d3i8ixxxx")
+_HEADER = struct.Struct("<4d3i8ii")
 _ARRAYS: tuple[
     tuple[str, Any, tuple[int, ...]], ...
 ] = (  # widest first, so that every one is aligned
@@ -120,27 +123,34 @@ class Shapes:
         ]
 
     def to_bytes(self) -> bytes:
-        arrays = [getattr(self, name) for name, _, _ in _ARRAYS]
-        header = _HEADER.pack(*self.window, *self.size, self.margin, *map(len, arrays))
-        return b"".join([header, *(array.tobytes() for array in arrays)])
+        arrays = {name: getattr(self, name) for name, _, _ in _ARRAYS}
+        sizes, is_packed = map(len, arrays.values()), self.nbytes > PLAIN_BYTES
+        header = _HEADER.pack(*self.window, *self.size, self.margin, *sizes, is_packed)
+        parts = [pack(arrays)] if is_packed else [array.tobytes() for array in arrays.values()]
+        return b"".join([header, *parts])
 
     @classmethod
     def from_bytes(cls, blob: bytes) -> "Shapes":
-        return cls._unpacked(blob, len(_ARRAYS))
+        return cls._read(blob, len(_ARRAYS))
 
     @classmethod
     def from_head(cls, head: bytes) -> "Shapes":
         """From the first `HEAD_BYTES` of a blob."""
-        return cls._unpacked(head, len(_ARRAYS) if len(head) < HEAD_BYTES else 1)
+        return cls._read(head, len(_ARRAYS) if len(head) < HEAD_BYTES else 1)
 
     @classmethod
-    def _unpacked(cls, blob: bytes, arrays_read: int) -> "Shapes":
-        header = _HEADER.unpack_from(blob)
-        arrays: list[np.ndarray] = []
+    def _read(cls, blob: bytes, arrays_read: int) -> "Shapes":
+        *header, is_packed = _HEADER.unpack_from(blob)
+        arrays: dict[str, np.ndarray] = {}
         offset = _HEADER.size
-        for (_, dtype, row), count in zip(_ARRAYS, header[7:], strict=True):
-            arrays.append(
-                np.ndarray((count * (len(arrays) < arrays_read), *row), dtype, blob, offset)
+        for (name, dtype, row), count in zip(_ARRAYS, header[7:], strict=True):
+            shape = count * (len(arrays) < arrays_read), *row
+            arrays[name] = (
+                np.empty(shape, dtype) if is_packed else np.ndarray(shape, dtype, blob, offset)
             )
-            offset += arrays[-1].nbytes
-        return cls(Window(*header[:4]), header[4:6], header[6], *arrays)
+            offset += arrays[name].nbytes
+        if is_packed:
+            unpack(memoryview(blob)[_HEADER.size :], arrays)
+            for array in arrays.values():
+                array.flags.writeable = False  # as in a blob, so that kernels compile once
+        return cls(Window(*header[:4]), (header[4], header[5]), header[6], **arrays)

@@ -13,6 +13,7 @@ from app.shapes.frames.rows import CONTRAST
 from app.shapes.frames.selection import select
 from app.shapes.layers import find_layers
 from app.shapes.lines.pyramid import MIN_SIDE_PX, octaves, working_size
+from app.shapes.packing import CONTRAST_SLACK, DESCRIPTOR_STEP
 from app.shapes.record import HEAD_BYTES, MAX_QUERY_ELEMENTS, STEPS_PER_PX, places
 from tests.shapes.curves import disc_image
 from tests.shapes.drawn_lines import shapes_of
@@ -92,6 +93,20 @@ def test_blob_gives_back_every_field(picture):
     assert_same(Shapes.from_bytes(blob), shapes)
 
 
+def test_a_page_of_text_is_packed_and_keeps_its_contours():
+    page = shapes_of(synthetic.text_page(0, 1434, 2048))
+    read = Shapes.from_bytes(blob := page.to_bytes())
+    assert len(blob) < 600_000 and page.nbytes > 1_500_000
+    for name in ("anchors", "lines", "octave_starts", "figure_vectors", "figure"):
+        assert_array_equal(getattr(read, name), getattr(page, name), strict=True)
+    assert_array_equal(places(read.points), places(page.points))
+    turned = (read.points["angle"] - page.points["angle"]).astype(np.int8)
+    assert turned.std() < 1 and np.abs(turned.astype(int)).max() < 32  # 256ths of a turn
+    assert_allclose(read.points["contrast"], page.points["contrast"], rtol=CONTRAST_SLACK)
+    assert_allclose(read.frames, page.frames, rtol=1e-3, atol=1 / 16)
+    assert_allclose(read.descriptors, page.descriptors, atol=DESCRIPTOR_STEP / 2)
+
+
 def test_memory_order_of_the_pixels_does_not_matter():
     picture = synthetic.scene(2)
     assert_same(shapes_of(np.asfortranarray(picture)), shapes_of(picture))
@@ -101,5 +116,5 @@ def test_the_head_of_a_blob_gives_a_small_page_whole_and_the_frames_of_the_large
     small, large = shapes_of(synthetic.mark(1)), shapes_of(synthetic.text_page(1, 2048, 2048))
     assert Shapes.from_head(small.to_bytes()[:HEAD_BYTES]).to_bytes() == small.to_bytes()
     head = Shapes.from_head(large.to_bytes()[:HEAD_BYTES])
-    assert not head.is_whole and head.fingerprint == large.fingerprint
+    assert not head.is_whole and head.fingerprint == Shapes.from_bytes(large.to_bytes()).fingerprint
     assert len(head) == FIRST_ELEMENTS + np.prod(large.size) // PIXELS_PER_ELEMENT
