@@ -6,7 +6,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import uvicorn
@@ -16,6 +16,7 @@ from app.api.context import Context
 from app.api.own_worker import OwnWorker
 from app.catalog.catalog import Catalog
 from app.catalog.warming import warm_up
+from app.errors import DiskFull
 from app.settings import Settings
 from app.storage.folder import announce
 from app.storage.uploads import discard_unrecorded
@@ -82,6 +83,8 @@ def _start_up(context: Context, worker: OwnWorker | None) -> None:
     except Exception:
         log.exception("The server cannot start")
         os._exit(2)  # or it would stay up, and never be ready
+    with suppress(DiskFull, OSError):  # or the first upload would wait while it is written
+        context.catalog.reserve.require()
     gc.freeze()  # or each full collection would walk the libraries, in the middle of a request
     if worker is None:
         context.ready.set()

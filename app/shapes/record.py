@@ -11,8 +11,8 @@ from app.shapes.packing import pack, unpack
 
 # Raised by any change to what is extracted. Stored pages are then read again, and are searched
 # meanwhile if they are comparable: the second is raised only with the blob's layout or the tables.
-EXTRACTOR_VERSION = 2
-OLDEST_COMPARABLE_VERSION = 2
+EXTRACTOR_VERSION = 3
+OLDEST_COMPARABLE_VERSION = 3
 DESCRIPTOR_SIZE = 64
 FIGURE_VECTOR_SIZE = 64
 FIGURE_SIZE = 32

@@ -21,13 +21,18 @@ class SortedFrames(NamedTuple):
 
     elements: np.ndarray
     coordinates: np.ndarray
+    least_axes_px: float  # the norm of a frame's two axes together
 
     @classmethod
     def of(cls, frames: np.ndarray) -> "SortedFrames":
         elements = np.argsort(frames[:, 0])
         coordinates = np.full((frames.shape[1], len(frames) + LANES), BEYOND_PX, np.float32)
         coordinates[:, : len(frames)] = frames[elements].T
-        return cls(elements, coordinates)
+        return cls(
+            elements,
+            coordinates,
+            float(np.linalg.norm(frames[:, 2:], axis=1).min(initial=BEYOND_PX)),
+        )
 
 
 @kernel
@@ -46,6 +51,8 @@ def agreeing_pairs(
     """
     xs, ys, count = seen.coordinates[0], seen.coordinates[1], len(seen.elements)
     top, bottom = (ys[:count].min(), ys[:count].max()) if count else (np.inf, -np.inf)
+    # A frame with a smaller one differs too much in its axes from even the query's smallest.
+    least_tolerance = seen.least_axes_px / (math.sqrt(2) / SAME_FRAME + 2)
     pairs, distances = np.zeros((count, 3), np.int64), np.full(count, np.inf)
     for stored in range(
         0, len(stored_frames), 1 + (slack_px > 0) * len(stored_frames) // MOST_CARRIED
@@ -53,7 +60,10 @@ def agreeing_pairs(
         x, y, ux, uy, vx, vy = frame = carried_frame(stored_frames, stored, pose)
         tolerance = SAME_FRAME * math.sqrt((ux * ux + uy * uy + vx * vx + vy * vy) / 2)
         reach = tolerance + slack_px
-        if not (top - reach <= y <= bottom + reach and xs[0] - reach <= x <= xs[count - 1] + reach):
+        is_in_view = (
+            top - reach <= y <= bottom + reach and xs[0] - reach <= x <= xs[count - 1] + reach
+        )
+        if not is_in_view or tolerance < least_tolerance:
             continue
         for first in range(_count_below(xs, x - reach), count, LANES):
             if xs[first] > x + reach:
