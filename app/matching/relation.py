@@ -22,6 +22,7 @@ SPANNED, SPANNED_ON_A_BOTTLE = 0.28, 0.14
 # One that holds nearly all of it may be larger.
 LITTLE_SHOWN, PART_EVIDENCE = 0.55, 0.3
 NEARLY_ALL, PART_SPANNED = (0.85, 0.9), (0.13, 0.22)
+CLOSE_ELEMENTS, SPOT_ELEMENTS, STRAY_ELEMENTS = 0.5, 10, 0.1  # a distance, a count, and a share
 FRAME_DIRECTIONS, FRAME_SHARE = 3.5, 0.5  # at most
 ON_THE_RIM, RIM = 0.75, 0.005  # so much of what agrees lies within this share of the perimeter
 WHOLE = 0.85  # with less of a picture in view, the other shows only some of it
@@ -75,6 +76,28 @@ def is_a_corner(laid: Overlay, query: Contours, stored: Contours, is_rolled: boo
     )
     spanned = np.interp(in_part / (everywhere + 1e-9), NEARLY_ALL, PART_SPANNED)
     return bool(is_gathered and span(agreeing_in_part(laid)) < spanned)
+
+
+def is_one_spot(
+    laid: Overlay, octaves: Sequence[np.ndarray], query: Contours, stored: Contours
+) -> bool:
+    """The elements that agree lie together, and at most octaves the rest differs.
+
+    Round a shared watermark, two busy photos may agree by chance at their coarsest octave.
+    """
+    close = laid.paired.pairs[laid.paired.distances < CLOSE_ELEMENTS]
+    concord = median_low(extents["concord"][0] for extents in octaves)
+    if len(close) < SPOT_ELEMENTS or concord >= CONCORD[1]:
+        return False
+
+    def span(page: Contours, elements: np.ndarray) -> float:
+        frames = page.frames[elements]
+        radii = np.sqrt(np.abs(np.linalg.det(frames[:, 2:].reshape(-1, 2, 2))))[:, None] / 2
+        low = np.quantile(frames[:, :2] - radii, STRAY_ELEMENTS, axis=0)
+        high = np.quantile(frames[:, :2] + radii, 1 - STRAY_ELEMENTS, axis=0)
+        return (high - low).prod() / _area(page)
+
+    return bool(max(span(query, close[:, 0]), span(stored, close[:, 1])) < PART_SPANNED[0])
 
 
 def is_a_frame(laid: Overlay) -> bool:

@@ -38,6 +38,17 @@ def test_one_picture_lies_in_the_other(small, large):
     assert relations(large, small) == ["image_in_query"]
 
 
+def test_a_mark_of_long_bars_is_whole_at_every_turn():
+    bars = np.full((360, 360, 3), 255, np.uint8)
+    for row, (left, right) in enumerate([(70, 290), (110, 250), (60, 210), (130, 300), (90, 270)]):
+        bars[90 + 40 * row : 110 + 40 * row, left:right] = 0
+    cv2.putText(bars, "R5", (225, 195), cv2.FONT_HERSHEY_SIMPLEX, 1.3, (0, 0, 0), 5)
+    for degrees in range(0, 180, 12):
+        turn = cv2.getRotationMatrix2D((180, 180), degrees, 1)
+        turned = cv2.warpAffine(bars, turn, (360, 360), borderValue=(255, 255, 255))
+        assert relations(turned, bars) == ["whole"], degrees
+
+
 def test_two_crops_of_one_photo_overlap():
     wide = scene(2, 640, 360)
     assert relations(wide[:, :420].copy(), wide[:, 200:].copy()) == ["overlap"]

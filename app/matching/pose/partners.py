@@ -34,7 +34,10 @@ def find_partners(
 ) -> Partners:
     """The nearest edge may be clutter that crosses the line, so both sides are tried too."""
     x, y, tx, ty = take_fields(moving, rows, "x")
-    x, y, cell_px = x + shift[0], y + shift[1], 1 / maps[1][level].density
+    # A line that is shifted along itself still agrees, so its shift is turned by a right angle.
+    is_across = abs(tx * shift[1] - ty * shift[0]) >= abs(tx * shift[0] + ty * shift[1])
+    x, y = x + where(is_across, shift[0], -shift[1]), y + where(is_across, shift[1], shift[0])
+    cell_px = 1 / maps[1][level].density
     nothing, is_open = x * 0, rows >= 0
     best, least = Partners(nothing, nothing + FAR, nothing, rows * 0), nothing + FAR
     for cell in (

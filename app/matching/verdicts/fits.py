@@ -13,7 +13,13 @@ from app.matching.pose.alignment import HOMOGRAPHY
 from app.matching.pose.contours import Contours, Query, contours_of
 from app.matching.pose.hypotheses import Hypothesis
 from app.matching.records import Relation
-from app.matching.relation import agreeing_in_part, clutter_of, is_a_corner, relation_of
+from app.matching.relation import (
+    agreeing_in_part,
+    clutter_of,
+    is_a_corner,
+    is_one_spot,
+    relation_of,
+)
 from app.shapes import Shapes
 
 _chances = WeakKeyDictionary[Shapes, tuple[Rareness, np.ndarray]]()
@@ -44,8 +50,10 @@ class Fit(NamedTuple):
     def place(self) -> Place:
         laid = self.overlay
         relation = relation_of(laid.extents, self.extents, self.clutter)
-        if relation != "part" and is_a_corner(
-            laid, self.query, contours_of(self.stored), self.is_rolled
+        pages = self.query, contours_of(self.stored)
+        if relation != "part" and (
+            is_a_corner(laid, *pages, self.is_rolled)
+            or (not self.is_rolled and is_one_spot(laid, self.extents, *pages))
         ):
             relation = "part"
         agreeing = agreeing_in_part(laid) if relation == "part" else laid.agreeing
