@@ -23,6 +23,7 @@ SPANNED, SPANNED_ON_A_BOTTLE = 0.28, 0.14
 LITTLE_SHOWN, PART_EVIDENCE = 0.55, 0.3
 NEARLY_ALL, PART_SPANNED = (0.85, 0.9), (0.13, 0.22)
 CLOSE_ELEMENTS, SPOT_ELEMENTS, STRAY_ELEMENTS = 0.5, 10, 0.1  # a distance, a count, and a share
+RICH_ELEMENTS = 8.0  # with this evidence, a worn print may be whole though less of it agrees
 FRAME_DIRECTIONS, FRAME_SHARE = 3.5, 0.5  # at most
 ON_THE_RIM, RIM = 0.75, 0.005  # so much of what agrees lies within this share of the perimeter
 WHOLE = 0.85  # with less of a picture in view, the other shows only some of it
@@ -98,6 +99,12 @@ def is_one_spot(
         return (high - low).prod() / _area(page)
 
     return bool(max(span(query, close[:, 0]), span(stored, close[:, 1])) < PART_SPANNED[0])
+
+
+def is_a_badge(laid: Overlay, clutter: float) -> bool:
+    """Two drawings agree in many patches, as along a shared disc, but little in what is rare."""
+    is_poor = laid.tallies["share"][:2].max() < SHOWN[0] and laid.paired.evidence < RICH_ELEMENTS
+    return bool(clutter <= CLUTTERS[0] and is_poor)
 
 
 def is_a_frame(laid: Overlay) -> bool:

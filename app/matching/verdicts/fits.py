@@ -16,6 +16,7 @@ from app.matching.records import Relation
 from app.matching.relation import (
     agreeing_in_part,
     clutter_of,
+    is_a_badge,
     is_a_corner,
     is_one_spot,
     relation_of,
@@ -52,7 +53,8 @@ class Fit(NamedTuple):
         relation = relation_of(laid.extents, self.extents, self.clutter)
         pages = self.query, contours_of(self.stored)
         if relation != "part" and (
-            is_a_corner(laid, *pages, self.is_rolled)
+            is_a_badge(laid, self.clutter)
+            or is_a_corner(laid, *pages, self.is_rolled)
             or (not self.is_rolled and is_one_spot(laid, self.extents, *pages))
         ):
             relation = "part"
