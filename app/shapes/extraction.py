@@ -10,7 +10,7 @@ import numpy as np
 from app.runtime.kernel import brief
 from app.runtime.sharing import occupying_a_core, run_all
 from app.shapes import record
-from app.shapes.figure import NO_FIGURE, describe_figure
+from app.shapes.figure import NO_FIGURE, with_figure
 from app.shapes.frames.rows import KIND, LINE, MIDDLE
 from app.shapes.frames.selection import select
 from app.shapes.layers import budgeted_area, find_layers
@@ -62,12 +62,12 @@ def extract(pixels: np.ndarray, window: Window, as_query: bool = False) -> Shape
     bounds = [len(frames) * share // shares for share in range(shares + 1)]
     tasks = [partial(_describe, found, *share) for share in pairwise(bounds)]
     vectors, is_flipped = map(np.concatenate, zip(*run_all(tasks, shared=as_query), strict=True))
-    figure = NO_FIGURE if as_query else describe_figure(points, lines, octave_starts)
     frames[is_flipped, 2:4] *= -1
-    arrays = [frames, anchors, lines, octave_starts, points, vectors, *figure]
+    arrays = [frames, anchors, lines, octave_starts, points, vectors, *NO_FIGURE]
     for array in arrays:
         array.flags.writeable = False  # as in a blob, so that kernels compile once
-    return Shapes(Window(*map(float, window)), size, margin, *arrays)
+    shapes = Shapes(Window(*map(float, window)), size, margin, *arrays)
+    return shapes if as_query else with_figure(shapes)
 
 
 def _describe(found: Elements, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:

@@ -32,9 +32,9 @@ PIECE_UNIT = 1.6  # in spreads
 NO_FIGURE = np.zeros((0, FIGURE_VECTOR_SIZE), np.int8), np.zeros((0, FIGURE_SIZE), np.int8)
 
 
-def with_figure(query: Shapes) -> Shapes:
-    vectors, pieces = describe_figure(query.points, query.lines, query.octave_starts)
-    return replace(query, figure_vectors=vectors, figure=pieces)
+def with_figure(page: Shapes) -> Shapes:
+    vectors, pieces = describe_figure(page.points, page.lines, page.octave_starts)
+    return replace(page, figure_vectors=vectors, figure=pieces)
 
 
 def describe_figure(
