@@ -21,7 +21,11 @@ SIZES = {"small": 10, "large": 1000}  # copies of the query; there are as many p
 PAGES_PER_COPY = 0.3
 # Playwright's own waiting looks only every half second.
 UNTIL = """async (selector) => {
-    while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+    const deadline = Date.now() + 30_000;
+    while (!document.querySelector(selector)) {
+        if (Date.now() > deadline) throw new Error(`The page never showed ${selector}`);
+        await new Promise(requestAnimationFrame);
+    }
 }"""
 
 
@@ -77,7 +81,7 @@ def measure(page: Page, server: Server, prepared: Prepared) -> dict[str, float]:
     time("Open a book", page.locator(".tile").first.click, ".pages li:nth-child(3) img")
     page.keyboard.press("Escape")
     find = partial(page.get_by_label("Find by name").fill, "no such name")
-    time("Look through every name", find, ".tiles + p:not(:empty)")
+    time("Look through every name", find, "main:has(.tiles:empty) .count:not(:empty)")
 
     for kind, job in prepared.jobs.items():
         go("screen")()
