@@ -84,10 +84,13 @@ class Workflows:
         }
 
     def enqueue(self, job: JobRow) -> None:
-        """Once, however many workers see the job."""
+        """Once, however many workers see the job, and behind those that were asked for earlier.
+
+        DBOS would go by its own clock, which counts whole seconds on SQLite before 3.42.
+        """
         with (
             SetWorkflowID(_workflow_id(job.id)),
-            SetEnqueueOptions(queue_partition_key=job.started_by or "keyless"),
+            SetEnqueueOptions(queue_partition_key=job.started_by or "keyless", priority=job.key),
         ):
             self._queues[_queue_of(job)].enqueue(self._workflow, job.id)
 

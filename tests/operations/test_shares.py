@@ -2,6 +2,7 @@
 
 import http.client
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
@@ -100,3 +101,15 @@ def test_a_keys_long_jobs_leave_places_for_others(server, collection):
     finally:
         for job in reversed(long):
             server.http.delete(job.headers["location"])
+
+
+def test_a_keys_jobs_begin_in_the_order_in_which_they_were_asked_for(tmp_path, new_deployment):
+    with Server(tmp_path, **new_deployment(), worker=False) as server:
+        collection = server.collection()
+        collection.add(mark(1))
+        asked = [collection.request("POST", "/deletions", json={"ids": ["x"]}) for _ in range(6)]
+        server.stop()
+        server.settings["worker"] = True
+        server.start()
+        ends = [datetime.fromisoformat(server.finish(job)["finished_at"]) for job in asked]
+        assert ends == sorted(ends)  # deletions run one at a time
