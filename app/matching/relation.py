@@ -1,110 +1,116 @@
-"""What two pictures share, once chance is ruled out: all of either, their overlap, or a part."""
+"""What two pictures share, once chance is ruled out: all of either, their overlap, or a part.
 
+A poor sighting agrees a little everywhere. A shared part agrees well in one place, and round it
+both pictures show something else. The log-odds between the two are linear in the `TRAITS`, with one
+set of weights for two drawings, and one for a photo, where glare, blur or a bottle hide some.
+"""
+
+import json
+import math
 from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
 from statistics import median_low
 
 import cv2
 import numpy as np
 
-from app.matching.nfa.evidence import CLUTTERS
-from app.matching.nfa.overlay import Overlay
+from app.matching.extent import Extent, elements_span, extent_of
+from app.matching.nfa.evidence import as_photo
+from app.matching.nfa.overlay import STORED_PART, Overlay
 from app.matching.pose.contours import Contours
 from app.matching.pose.homographies import carried, inverse
 from app.matching.records import Relation
 from app.shapes.record import STEPS_PER_PX, places
 
-# Pairs are for two drawings, and for a photo. A drawing shows all that it has. In a photo, glare,
-# blur and the curve of a bottle hide some.
-SHOWN = 0.57, 0.31
-CONCORD = 0.77, 0.47
-SPANNED, SPANNED_ON_A_BOTTLE = 0.28, 0.14
-# A few arcs agree anywhere. Where little agrees, a small best part that holds much of it decides.
-# One that holds nearly all of it may be larger.
-LITTLE_SHOWN, PART_EVIDENCE = 0.55, 0.3
-NEARLY_ALL, PART_SPANNED = (0.85, 0.9), (0.13, 0.22)
-CLOSE_ELEMENTS, SPOT_ELEMENTS, STRAY_ELEMENTS = 0.5, 10, 0.1  # a distance, a count, and a share
-RICH_ELEMENTS = 8.0  # with this evidence, a worn print may be whole though less of it agrees
+RELATION_FILE = files("app.matching") / "relation.json"
+TRAITS = (
+    "one",
+    "arcs_span",
+    "elements_span",
+    # The rest are means over the octaves. The first is of the picture of which more is shown.
+    "shown",
+    "other_shown",
+    "concord",
+    "middle",
+    "exactly",
+    "exact_beside_conflict",
+    "share",
+    "part_share",
+    "part_size",
+    "cuts",
+)
+MANY_CUTS = 8
 FRAME_DIRECTIONS, FRAME_SHARE = 3.5, 0.5  # at most
 ON_THE_RIM, RIM = 0.75, 0.005  # so much of what agrees lies within this share of the perimeter
 WHOLE = 0.85  # with less of a picture in view, the other shows only some of it
 ALIKE = 0.6  # of what is shown of the one, must be shown of the other, for both to be whole
-LEAST_OVERLAP, OVERLAP_CONCORD, OVERLAP_CUTS = 0.25, 0.7, 4
+OVERLAP_CUTS = 4
 
 
-def clutter_of(octaves: Sequence[np.ndarray]) -> float:
+def clutter_of(octaves: Sequence[Overlay]) -> float:
     """Of the more cluttered picture. A thin spot opens a drawn line, but seldom at two octaves."""
-    return median_low(max(extents["clutter"].tolist()) for extents in octaves)
+    return median_low(max(laid.tallies["clutter"][:2].tolist()) for laid in octaves)
 
 
-def relation_of(surest: np.ndarray, octaves: Sequence[np.ndarray], clutter: float) -> Relation:
-    """From the `EXTENT` of the stored page and of the query, at each octave that was read."""
-    relations = (_at_one_octave(extents, clutter) for extents in (surest, *octaves))
-    return next((relation for relation in relations if relation != "part"), "part")
+def traits_of(
+    surest: Overlay, octaves: Sequence[Overlay], query: Contours, stored: Contours
+) -> np.ndarray:
+    """A row for two drawings and a row for a photo, each weighed by how far the pair is such."""
+    means = np.mean([_traits_at(laid) for laid in octaves], axis=0)
+    arcs = surest.arcs[_more_shown(extent_of(surest.arcs, surest.tallies))]
+    paired = query.frames[surest.paired.pairs[:, 0]], surest.paired.distances
+    spans = _arcs_span(surest, query, stored), elements_span(*paired, arcs)
+    photo = as_photo(clutter_of(octaves))
+    return np.outer([1 - photo, photo], [1, *spans, *means])
 
 
-def _at_one_octave(extents: np.ndarray, clutter: float) -> Relation:
-    (stored, query), (concord, _), in_view, _, cuts = zip(*extents.tolist(), strict=True)
-    enough, agreed = (np.interp(clutter, CLUTTERS, pair) for pair in (SHOWN, CONCORD))
-    if concord < agreed:
+def relation_of(surest: Overlay, traits: np.ndarray) -> Relation:
+    if np.vdot(traits, fitted_weights()) < 0:
         return "part"
-    if max(in_view) < WHOLE and concord >= OVERLAP_CONCORD:
-        # Two marks that stand beside different ones overlap too, but no line runs out of view.
-        if min(cuts) >= OVERLAP_CUTS:
-            return "overlap" if max(in_view) >= LEAST_OVERLAP else "part"
-        if clutter <= CLUTTERS[0]:
-            return "part"
-    if max(stored, query) < enough:
-        return "part"
-    if min(in_view) >= WHOLE and min(stored, query) >= ALIKE * max(stored, query):
+    stored, query, *_ = extent_of(surest.arcs, surest.tallies)
+    in_view = surest.tallies["in_view"][:2]
+    if in_view.max() < WHOLE and surest.cuts >= OVERLAP_CUTS:
+        return "overlap"
+    if in_view.min() >= WHOLE and min(stored, query) >= ALIKE * max(stored, query):
         return "whole"
     return "image_in_query" if stored > query else "query_in_image"
 
 
-def is_a_corner(laid: Overlay, query: Contours, stored: Contours, is_rolled: bool) -> bool:
-    """What agrees spans little of both: a watermark may be a soft photo's strongest part."""
-    areas, back = (_area(query), _area(stored)), inverse(laid.pose)
+@cache
+def fitted_weights() -> np.ndarray:
+    read = json.loads(RELATION_FILE.read_text())
+    return np.array([read[name] for name in TRAITS]).T
 
-    def span(points: np.ndarray) -> float:
-        outline = cv2.convexHull(points)[:, 0]
-        carried_back = carried(outline, back).astype(np.float32)
-        return max(cv2.contourArea(outline) / areas[0], cv2.contourArea(carried_back) / areas[1])
 
-    if span(laid.agreeing) < (SPANNED_ON_A_BOTTLE if is_rolled else SPANNED):
-        return True
-    everywhere, in_part = laid.tallies["evidence"].reshape(2, 2).sum(axis=1)
-    is_gathered = (
-        laid.extents["shown"].max() < LITTLE_SHOWN and in_part > PART_EVIDENCE * everywhere
+def _traits_at(laid: Overlay) -> tuple[float, ...]:
+    extent = extent_of(laid.arcs, laid.tallies)
+    side, tallies = _more_shown(extent), laid.tallies
+    exactly = tallies["exactly"][side]
+    return (
+        extent[side],
+        extent[1 - side],
+        extent.concord,
+        extent.middle,
+        exactly,
+        exactly * extent.worst_conflict,
+        tallies["share"][side],
+        tallies["share"][STORED_PART + side],
+        max(tallies["in_view"][STORED_PART:]),
+        min(laid.cuts / MANY_CUTS, 1),
     )
-    spanned = np.interp(in_part / (everywhere + 1e-9), NEARLY_ALL, PART_SPANNED)
-    return bool(is_gathered and span(agreeing_in_part(laid)) < spanned)
 
 
-def is_one_spot(
-    laid: Overlay, octaves: Sequence[np.ndarray], query: Contours, stored: Contours
-) -> bool:
-    """The elements that agree lie together, and at most octaves the rest differs.
-
-    Round a shared watermark, two busy photos may agree by chance at their coarsest octave.
-    """
-    close = laid.paired.pairs[laid.paired.distances < CLOSE_ELEMENTS]
-    concord = median_low(extents["concord"][0] for extents in octaves)
-    if len(close) < SPOT_ELEMENTS or concord >= CONCORD[1]:
-        return False
-
-    def span(page: Contours, elements: np.ndarray) -> float:
-        frames = page.frames[elements]
-        radii = np.sqrt(np.abs(np.linalg.det(frames[:, 2:].reshape(-1, 2, 2))))[:, None] / 2
-        low = np.quantile(frames[:, :2] - radii, STRAY_ELEMENTS, axis=0)
-        high = np.quantile(frames[:, :2] + radii, 1 - STRAY_ELEMENTS, axis=0)
-        return (high - low).prod() / _area(page)
-
-    return bool(max(span(query, close[:, 0]), span(stored, close[:, 1])) < PART_SPANNED[0])
+def _more_shown(extent: Extent) -> int:
+    return int(extent.query_shown > extent.stored_shown)
 
 
-def is_a_badge(laid: Overlay, clutter: float) -> bool:
-    """Two drawings agree in many patches, as along a shared disc, but little in what is rare."""
-    is_poor = laid.tallies["share"][:2].max() < SHOWN[0] and laid.paired.evidence < RICH_ELEMENTS
-    return bool(clutter <= CLUTTERS[0] and is_poor)
+def _arcs_span(laid: Overlay, query: Contours, stored: Contours) -> float:
+    """ln of the share that the hull of what agrees covers, of the picture that it covers more."""
+    outline = cv2.convexHull(laid.agreeing)[:, 0]
+    carried_back = carried(outline, inverse(laid.pose)).astype(np.float32)
+    shares = cv2.contourArea(outline) / _area(query), cv2.contourArea(carried_back) / _area(stored)
+    return math.log(min(max(*shares, 1e-3), 1))
 
 
 def is_a_frame(laid: Overlay) -> bool:

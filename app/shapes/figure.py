@@ -33,20 +33,13 @@ NO_FIGURE = np.zeros((0, FIGURE_VECTOR_SIZE), np.int8), np.zeros((0, FIGURE_SIZE
 
 
 def with_figure(page: Shapes) -> Shapes:
-    vectors, pieces = describe_figure(page.points, page.lines, page.octave_starts)
-    return replace(page, figure_vectors=vectors, figure=pieces)
-
-
-def describe_figure(
-    points: np.ndarray, lines: np.ndarray, octave_starts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """`Shapes.figure_vectors` and `Shapes.figure`; neither has a row if there is no contour."""
-    edges = normalised_edges(points, lines, octave_starts)
+    """It gets no row of `figure_vectors` or of `figure` if it has no contour."""
+    edges = normalised_edges(page.points, page.lines, page.octave_starts)
     if not len(edges):
-        return NO_FIGURE
+        return page
     to_piece, to_vector = _tables()
     pieces = project(read_pieces(edges), to_piece)
-    return project(moments(pieces)[None], to_vector), pieces
+    return replace(page, figure_vectors=project(moments(pieces)[None], to_vector), figure=pieces)
 
 
 def project(rows: np.ndarray, table: np.ndarray) -> np.ndarray:

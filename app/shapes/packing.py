@@ -4,14 +4,13 @@ The places of its points are kept exactly, and their tangents follow from them. 
 and descriptors are rounded, by far less than two sightings of one thing differ.
 """
 
-import math
 from collections.abc import Mapping
 
 import imagecodecs
 import numpy as np
 
 from app.runtime.kernel import helper, int32, kernel
-from app.shapes.frames.curves import quick_angle
+from app.shapes.frames.curves import as_byte, neighbours_of, quick_angle
 
 FRAME = np.dtype([("centre", "i2", (2,)), ("axes", "f2", (4,))])
 CENTRE_STEPS_PER_PX = 8
@@ -119,9 +118,6 @@ def _walk(firsts: np.ndarray, changes: np.ndarray, lines: np.ndarray, points: np
 
 @helper
 def _angle(line: np.ndarray, index: int, is_closed: int) -> int:
-    """Of the chord between the point's neighbours, in 256ths of a turn."""
-    last = len(line) - 1
-    before = line[index - 1 if index else last * is_closed]
-    after = line[index + 1 if index < last else last * (1 - is_closed)]
-    angle = quick_angle(float(after.y - before.y), float(after.x - before.x))
-    return math.floor(angle * 128 / math.pi + 0.5)
+    one, other = neighbours_of(index, len(line), is_closed)
+    before, after = line[one], line[other]
+    return as_byte(quick_angle(float(after.y - before.y), float(after.x - before.x)))

@@ -47,14 +47,18 @@ def _own_mark(rng: Rng) -> np.ndarray:
 
 def _icon(rng: Rng) -> np.ndarray:
     font, glyphs = _icon_font(ICON_FONTS[int(rng.random() < 0.25)])
-    return _set(glyphs[rng.integers(len(glyphs))], font, SIDE_PX)
+    return typeset(glyphs[rng.integers(len(glyphs))], font, SIDE_PX)
+
+
+def typeface(rng: Rng) -> Path:
+    family = _files(rng.choice(LETTER_FONTS, p=FONT_ODDS), ".ttf")
+    return family[rng.integers(len(family))]
 
 
 def _word(rng: Rng, longest: int = 8) -> np.ndarray:
     text = "".join(rng.choice(LETTERS, rng.integers(1, longest + 1)))
     text = (text, text.upper(), text.title())[rng.integers(3)]
-    family = _files(rng.choice(LETTER_FONTS, p=FONT_ODDS), ".ttf")
-    return _set(text, family[rng.integers(len(family))], int(1.5 * SIDE_PX / max(len(text), 1.5)))
+    return typeset(text, typeface(rng), int(1.5 * SIDE_PX / max(len(text), 1.5)))
 
 
 def _lock_up(rng: Rng) -> np.ndarray:
@@ -74,7 +78,7 @@ def _badge(rng: Rng) -> np.ndarray:
     return cv2.absdiff(ink, content)
 
 
-def _set(text: str, font: Path, size: int) -> np.ndarray:
+def typeset(text: str, font: Path, size: int) -> np.ndarray:
     layer = Image.new("L", (3 * SIDE_PX, 2 * SIDE_PX))
     face = ImageFont.truetype(font, size)
     ImageDraw.Draw(layer).text((1.5 * SIDE_PX, SIDE_PX), text, 255, face, "mm")

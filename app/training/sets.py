@@ -19,6 +19,9 @@ from app.parallel import CORES
 from app.shapes import DESCRIPTOR_SIZE, FIGURE_VECTOR_SIZE, MAX_SIDE_PX, Shapes, Window, extract
 from app.storage.neighbours import open_store
 
+PHOTO_SIDE_PX = 480
+PLAIN = 0.3  # a picture with this share in one tone is artwork or print
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -81,6 +84,21 @@ def read_truth(folder: Path) -> list[Truth]:
         right = [] if case["track"] == "absent" else case.get("images") or [case["image"]]
         truths.append(Truth(folder / "queries" / case["query"], case["track"], frozenset(right)))
     return truths
+
+
+def read_photos(folder: Path) -> list[np.ndarray]:
+    """The stored pictures that are in colour and have no plain ground, at a common size."""
+
+    def read(path: Path) -> list[np.ndarray]:
+        with open_document(path.read_bytes()) as document:
+            picture = np.array(document.render(1, PHOTO_SIDE_PX))
+        is_large = picture.ndim == 3 and min(picture.shape[:2]) > PHOTO_SIDE_PX / 2
+        return [picture] * int(
+            is_large and np.bincount(picture.ravel() // 8).max() < PLAIN * picture.size
+        )
+
+    found = on_every_core(read, sorted((folder / "collection").iterdir()))
+    return [picture for pictures in found for picture in pictures]
 
 
 def read_known_set(folder: Path) -> KnownSet:

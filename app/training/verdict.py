@@ -11,11 +11,11 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
-from app.matching import Background, Corpus, builtin_background, learn_background
+from app.matching import Background, Corpus, builtin_background
 from app.matching.learning import fits_of
 from app.matching.memory_corpus import MemoryCorpus
 from app.matching.nfa.evidence import TRAITS, Weights, log10_nfa
-from app.training.sets import Case, IndexedCorpus, KnownSet, on_every_core
+from app.training.sets import Case, KnownSet, on_every_core
 
 SMALL_COLLECTIONS = 1, 1, 2, 20  # pages
 SHARPNESS = 4.0  # of the loss, in the logarithm of a sum
@@ -23,7 +23,7 @@ COSTS = 1.0, 1.5, 4.0  # of a miss, of a wrong page beside the right one, and of
 EVENING = 0.6  # the power to which the sets are made to weigh alike
 RIDGE = 3.0
 EPSILON = 0.01
-FALSE_ALARMS = 0.0095  # at it, among the fitted queries
+FALSE_ALARMS = 0.014  # at it, among the fitted queries. Over half are marks that ask marks
 _NO_READINGS = np.empty((0, 3 + len(TRAITS)))
 
 
@@ -40,9 +40,7 @@ class Search(NamedTuple):
     wrong_matches: np.ndarray  # those of them that are more than a part
 
 
-def gather(known: KnownSet) -> list[Search]:
-    corpus = IndexedCorpus(known.pages)
-    background = learn_background(corpus, range(corpus.page_count), lambda _: None)
+def gather(known: KnownSet, corpus: Corpus, background: Background) -> list[Search]:
     return on_every_core(
         lambda pair: _search(known.name, *pair, corpus, background), enumerate(known.cases)
     )

@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from app.matching.nfa.overlay import QUERY_PART, STORED_PART
+from app.matching.nfa.overlay import QUERY_PART, STORED_PART, USUAL_CHANCE
 from app.runtime.kernel import brief
 
 WEIGHTS_FILE = files("app.matching.nfa") / "weights.json"
@@ -33,6 +33,8 @@ TRAITS = (
     "one",
     "share",
     "spread",
+    "other_spread",
+    "rareness",
     "in_view",
     "clutter",
     "clean",
@@ -45,6 +47,11 @@ TRAITS = (
 )
 
 Sums = TypeVar("Sums", float, np.ndarray)
+
+
+def as_photo(clutter: float) -> float:
+    """From 0 for two drawings to 1 for a pair with a photo."""
+    return float(np.interp(clutter, CLUTTERS, (0, 1)))
 
 
 def log_accidents(total: Sums, pages: int) -> Sums:
@@ -92,7 +99,7 @@ def fitted_weights() -> Weights:
 
 
 @brief
-def readings(tallies: np.ndarray, elements: float, bending: float) -> np.ndarray:
+def readings(tallies: np.ndarray, elements: float, rareness: float, bending: float) -> np.ndarray:
     """A row for each tally: the evidence of its arcs, that of the elements, then the `TRAITS`."""
     rows = np.empty((len(tallies), 2 + len(TRAITS)))
     for row in range(len(tallies)):
@@ -104,6 +111,8 @@ def readings(tallies: np.ndarray, elements: float, bending: float) -> np.ndarray
             1.0,
             math.log(own.share + 0.05),
             own.spread,
+            other.spread,
+            4 * (rareness - USUAL_CHANCE),
             math.log(max(own.in_view, other.in_view, 0.2)),
             other.clutter,
             clean,

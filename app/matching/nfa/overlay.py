@@ -8,7 +8,6 @@ import numpy as np
 import app.matching.pose.alignment as align
 from app.matching.nfa.arcs import KINDS, arcs_of, count_outcomes, judge
 from app.matching.nfa.elements import MAX_PAIRS, element_evidence
-from app.matching.nfa.extent import EXTENT, count_cuts, measure_patches
 from app.matching.nfa.rareness import Rareness, recalled
 from app.matching.nfa.tallies import TALLY, best_part, tally
 from app.matching.pose.contours import (
@@ -23,7 +22,13 @@ from app.matching.pose.contours import (
 from app.matching.pose.edges import bounds
 from app.matching.pose.element_pairs import agreeing_pairs
 from app.matching.pose.fitting import refined
-from app.matching.pose.homographies import carried_frame, distortion_of, inverse, jacobian
+from app.matching.pose.homographies import (
+    carried_frame,
+    distortion_of,
+    inverse,
+    jacobian,
+    projected,
+)
 from app.matching.pose.hypotheses import zoom_of
 from app.matching.pose.surfaces import displace, fit_mesh, side_of
 from app.runtime.kernel import helper, inner, int64, kernel
@@ -57,6 +62,7 @@ class Paired(NamedTuple):
     pairs: np.ndarray  # nearest first
     distances: np.ndarray
     evidence: float
+    rareness: float  # their mean chance distance
 
 
 class Overlay(NamedTuple):
@@ -64,7 +70,8 @@ class Overlay(NamedTuple):
 
     pose: np.ndarray  # stored to query working pixels
     tallies: np.ndarray  # of all the overlap and of its best part, as `STORED` and so on index them
-    extents: np.ndarray  # of `STORED` and `QUERY`
+    arcs: tuple[np.ndarray, np.ndarray]  # of `STORED` and `QUERY`, placed in query working pixels
+    cuts: int  # points of one contour that the other picture's border runs through: the fewer count
     paired: Paired
     agreeing: np.ndarray  # (n, 2) points of contour, in query working pixels
     part: Box  # in those too
@@ -98,7 +105,7 @@ def overlays(
         finest_seen, finest_kept, coarser = alike_octaves(
             zoom, asked, stored, side / COARSE_SIDE_PX
         )
-        paired = Paired(np.zeros((3, 3)), np.empty((0, 3), np.int64), np.empty(0), 0.0)
+        paired = Paired(np.zeros((3, 3)), np.empty((0, 3), np.int64), np.empty(0), 0.0, 0.0)
         # Two large pages need not be read in full, unless what they share is small.
         excess = min(side / FINEST_SIDE_PX, radius / FINEST_RADIUS_PX) / (1 << finest_seen)
         finest = min(max(math.ceil(math.log2(excess)), 0), coarser)
@@ -150,7 +157,10 @@ def _overlay(
     if not distortion < MAX_DISTORTION:
         return None
 
-    cuts = count_cuts(moved, np.eye(3), seen.box), count_cuts(covered, inverse(pose), kept.box)
+    cuts = min(
+        align.count_cuts(moved, np.eye(3), seen.box),
+        align.count_cuts(covered, inverse(pose), kept.box),
+    )
     mesh = fit_mesh(moved, seen.edges, maps, extent)
     moved_bent, covered_bent = moved.copy(), covered.copy()
     bending = displace(moved_bent, mesh, extent, 1.0)
@@ -175,20 +185,19 @@ def _overlay(
     for side_ in (STORED, QUERY):
         tally(sides[side_], seen.box, in_view[side_], tallies, side_)
         tally(sides[side_], part, in_view[side_], tallies, STORED_PART + side_)
-    extents = np.zeros(2, EXTENT)
-    for side_ in (STORED, QUERY):
-        extents[side_].in_view, extents[side_].clutter = in_view[side_], tallies[side_].clutter
-    extents[STORED].cuts, extents[QUERY].cuts = cuts
-    measure_patches(sides, extent, extents)
     agreeing = _agreeing(sides[QUERY], covered, unit)
     if len(agreeing) < align.MIN_POINTS:
         return None
+    for arcs in sides:
+        for arc in arcs:
+            arc.x, arc.y = arc.x * unit, arc.y * unit
     if not _drift(paired.pose, pose, extent, unit) < SETTLED_PX:
         paired = _paired(query, stored, chance, pose)
     return Overlay(
         pose,
         tallies,
-        extents,
+        sides,
+        cuts,
         paired,
         agreeing,
         (part[0] * unit, part[1] * unit, part[2] * unit, part[3] * unit),
@@ -210,13 +219,12 @@ def _paired(query: Query, stored: Contours, chance: Chance, pose: np.ndarray) ->
     pairs, distances = pairs[::stride].copy(), distances[::stride].copy()
     for element in pairs[:, 0]:
         recalled(chance.distances, asked.descriptors, element, chance.rareness)
+    chances = chance.distances[pairs[:, 0]]
     evidence = element_evidence(
-        asked.frames[pairs[:, 0]],
-        stored.descriptors[pairs[:, 1]],
-        distances,
-        chance.distances[pairs[:, 0]],
+        asked.frames[pairs[:, 0]], stored.descriptors[pairs[:, 1]], distances, chances
     )
-    return Paired(pose, pairs, distances, evidence * stride)
+    rareness = (chances.sum() + USUAL_CHANCE) / (len(chances) + 1)
+    return Paired(pose, pairs, distances, evidence * stride, rareness)
 
 
 @inner
@@ -225,7 +233,7 @@ def _drift(before: np.ndarray, pose: np.ndarray, box: Box, unit: int) -> float:
     change, total = align.compose(before, inverse(pose)), 0.0
     for x in (box[0] * unit, box[2] * unit):
         for y in (box[1] * unit, box[3] * unit):
-            u, v, w = align.projected(x, y, change)
+            u, v, w = projected(x, y, change)
             total += math.hypot(u / w - x, v / w - y)
     return total / 4
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from app.matching.pose.edges import EDGE
+from app.matching.pose.homographies import projected
 from app.matching.pose.partners import IN_PLACE, MIN_COSINE, find_partners, level_for
-from app.runtime.kernel import float32, helper, inlined, inner, int64, kernel
+from app.runtime.kernel import float32, helper, inner, int64, kernel
 from app.runtime.lanes import (
     LANES,
-    Lanes,
     bits,
     counting,
     put_fields,
@@ -27,6 +27,7 @@ FINE_FIT_POINTS = int64(320)
 SCANNED_PER_POINT = 16  # edges that are looked at, to find one in a box
 MIN_POINTS = 10
 FINAL_TOLERANCE_PX = 2.0
+CUT_PX = 2.0
 
 
 @kernel
@@ -73,13 +74,15 @@ def move(edges: np.ndarray, pose: np.ndarray) -> None:
         put_fields(edges, rows, "x", (u, v, du / length, dv / length))
 
 
-@inlined
-def projected(x: Lanes, y: Lanes, pose: np.ndarray) -> tuple[Lanes, Lanes, Lanes]:
-    return (
-        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2],
-        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2],
-        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2],
-    )
+@helper
+def count_cuts(edges: np.ndarray, pose: np.ndarray, box: Box) -> int:
+    """The edges that the pose takes to the box's border."""
+    count = 0
+    for edge in edges:
+        u, v, w = projected(edge.x, edge.y, pose)
+        x, y = u / w, v / w
+        count += min(x - box[0], y - box[1], box[2] - x, box[3] - y) < CUT_PX
+    return count
 
 
 @helper

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from app.runtime.kernel import brief, helper, inner
+from app.runtime.kernel import brief, helper, inlined, inner
+from app.runtime.lanes import Lanes
 
 # A centre, the images of the unit x and y vectors, and the root of the area that they span.
 FRAME = np.dtype(
@@ -66,17 +67,24 @@ def jacobian(pose: np.ndarray, centre: tuple[float, float]) -> tuple[float, floa
     )
 
 
+@inlined
+def projected(x: Lanes, y: Lanes, pose: np.ndarray) -> tuple[Lanes, Lanes, Lanes]:
+    """Of one point, or of a point in each lane."""
+    return (
+        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2],
+        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2],
+        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2],
+    )
+
+
 @helper
 def carried_frame(
     frames: np.ndarray, row: int, pose: np.ndarray
 ) -> tuple[float, float, float, float, float, float]:
     """Its centre, and its two axes under the pose's linear part there."""
     x, y, ax, ay, bx, by = frames[row]
-    w = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2]
-    x, y = (
-        (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2]) / w,
-        (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]) / w,
-    )
+    x, y, w = projected(x, y, pose)
+    x, y = x / w, y / w
     a, b = (pose[0, 0] - x * pose[2, 0]) / w, (pose[0, 1] - x * pose[2, 1]) / w
     c, d = (pose[1, 0] - y * pose[2, 0]) / w, (pose[1, 1] - y * pose[2, 1]) / w
     return x, y, a * ax + b * ay, c * ax + d * ay, a * bx + b * by, c * bx + d * by

@@ -13,14 +13,7 @@ from app.matching.pose.alignment import HOMOGRAPHY
 from app.matching.pose.contours import Contours, Query, contours_of
 from app.matching.pose.hypotheses import Hypothesis
 from app.matching.records import Relation
-from app.matching.relation import (
-    agreeing_in_part,
-    clutter_of,
-    is_a_badge,
-    is_a_corner,
-    is_one_spot,
-    relation_of,
-)
+from app.matching.relation import agreeing_in_part, clutter_of, relation_of, traits_of
 from app.shapes import Shapes
 
 _chances = WeakKeyDictionary[Shapes, tuple[Rareness, np.ndarray]]()
@@ -37,27 +30,24 @@ class Fit(NamedTuple):
     total: float  # the greatest sum of its readings
     overlay: Overlay  # that gave it
     readings: np.ndarray  # of every octave
-    extents: list[np.ndarray]  # likewise
+    overlays: list[Overlay]  # likewise
     clutter: float
     hypothesis: Hypothesis
     query: Contours
-    is_rolled: bool
 
     @property
     def stored(self) -> Shapes:
         return self.hypothesis.votes.stored
 
     @property
+    def traits(self) -> np.ndarray:
+        """Of its relation."""
+        return traits_of(self.overlay, self.overlays, self.query, contours_of(self.stored))
+
+    @property
     def place(self) -> Place:
         laid = self.overlay
-        relation = relation_of(laid.extents, self.extents, self.clutter)
-        pages = self.query, contours_of(self.stored)
-        if relation != "part" and (
-            is_a_badge(laid, self.clutter)
-            or is_a_corner(laid, *pages, self.is_rolled)
-            or (not self.is_rolled and is_one_spot(laid, self.extents, *pages))
-        ):
-            relation = "part"
+        relation = relation_of(laid, self.traits)
         agreeing = agreeing_in_part(laid) if relation == "part" else laid.agreeing
         return Place(laid.pose, agreeing, relation, laid.inverted)
 
@@ -86,19 +76,21 @@ def best_fit(
     if not found:
         return None
     rows = np.concatenate(
-        [readings(laid.tallies, laid.paired.evidence, laid.bending) for laid in found]
+        [
+            readings(laid.tallies, laid.paired.evidence, laid.paired.rareness, laid.bending)
+            for laid in found
+        ]
     )
     sums = fitted_weights().sums(rows).reshape(len(found), -1).max(axis=1)
-    best, extents = int(sums.argmax()), [laid.extents for laid in found]
+    best = int(sums.argmax())
     return Fit(
         float(sums[best]),
         found[best],
         rows,
-        extents,
-        clutter_of(extents),
+        found,
+        clutter_of(found),
         hypothesis,
         query.contours,
-        rolled is not None,
     )
 
 

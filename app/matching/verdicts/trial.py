@@ -143,7 +143,7 @@ class Trial:
                 return fit
             pairs = correspondences(query, stored, hypothesis, agreed.pose)
         # Between two clean drawings, rolling only squeezes one word until it fits another.
-        if fit and max(extents["clutter"].max() for extents in fit.extents) <= CLUTTERS[0]:
+        if fit and max(laid.tallies["clutter"][:2].max() for laid in fit.overlays) <= CLUTTERS[0]:
             return fit
         if (label := rolled(stored, agreed, pairs)) and self._is_allowed(label[1]):
             return _best([fit, best_fit(query, label[1], chance, rolled=label[0])])

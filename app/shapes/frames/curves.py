@@ -45,6 +45,21 @@ def quick_angle(y: float, x: float) -> float:
     return -angle if y < 0 else angle
 
 
+@helper
+def neighbours_of(index: int, count: int, is_closed: int) -> tuple[int, int]:
+    """The two points whose chord gives the tangent at this one."""
+    last = count - 1
+    return index - 1 if index else last * is_closed, index + 1 if index < last else last * (
+        1 - is_closed
+    )
+
+
+@helper
+def as_byte(angle: float) -> int:
+    """In 256ths of a turn."""
+    return math.floor(angle * 128 / math.pi + 0.5) & 255
+
+
 @kernel
 def find_frames(lines: LevelLines) -> tuple[np.ndarray, np.ndarray]:
     """The frames, and the tangent's angle at every point in 256ths of a turn."""
@@ -62,7 +77,7 @@ def find_frames(lines: LevelLines) -> tuple[np.ndarray, np.ndarray]:
         first = count if closed[line] else 0
         strength, new = 0.0, 0
         for index in range(count):
-            angles[start + index] = math.floor(curve[index, ANGLE] * 128 / math.pi + 0.5) & 255
+            angles[start + index] = as_byte(curve[index, ANGLE])
             strength += contrast[start + index]
             new += contrast[start + index] > 0
         before = total
@@ -86,8 +101,7 @@ def _unroll(xy: np.ndarray, closed: bool, curve: np.ndarray) -> None:
     angle = 0.0
     for index in range(count + closed):
         at = index if index < count else 0
-        before = at - 1 if at > 0 else (count - 1 if closed else 0)
-        after = at + 1 if at < count - 1 else (0 if closed else at)
+        before, after = neighbours_of(at, count, closed)
         turn = quick_angle(xy[after, 1] - xy[before, 1], xy[after, 0] - xy[before, 0]) - angle
         angle += turn - 2 * math.pi * math.floor(turn / (2 * math.pi) + 0.5)
         curve[index, X], curve[index, Y], curve[index, ANGLE] = xy[at, 0], xy[at, 1], angle

@@ -22,7 +22,6 @@ KIND_BONUS = np.array([-0.6, 0.2, -0.3, 0.0, 0.3, -0.3, 0.3])  # in the order of
 
 def select(layers: list[Layer], size: tuple[int, int], budget: int) -> list[np.ndarray]:
     """The best frames of each layer, `budget` in all."""
-    counts = [len(layer.frames) for layer in layers]
     frames = np.concatenate([layer.frames for layer in layers])
     kinds = np.array([(len(layer.frames), layer.octave, layer.is_ink) for layer in layers])
     octaves, units, merit = _merits(frames, kinds)
@@ -30,7 +29,7 @@ def select(layers: list[Layer], size: tuple[int, int], budget: int) -> list[np.n
     merit = _thin(frames, octaves, units, merit, order, size)
     best = np.argsort(-merit)[:budget]
     chosen = np.sort(order[best[np.isfinite(merit[best])]])
-    return np.split(frames[chosen], np.searchsorted(chosen, np.cumsum(counts[:-1])))
+    return np.split(frames[chosen], np.searchsorted(chosen, np.cumsum(kinds[:-1, 0])))
 
 
 @brief

@@ -61,11 +61,12 @@ class PageTable:
 
     def renumbered(self, ids: np.ndarray) -> np.ndarray:
         """The numbers that live vectors have in the compacted table."""
-        return ids - self._dead_before[np.searchsorted(self.starts, ids, side="right") - 1]
+        starts, rows = _locate(self.starts, self._compacted_starts, ids)
+        return starts + rows
 
     @cached_property
-    def _dead_before(self) -> np.ndarray:
-        return np.cumsum(self.sizes * ~self.alive)
+    def _compacted_starts(self) -> np.ndarray:
+        return self.starts[:-1] - np.cumsum(self.sizes * ~self.alive)
 
     def locate(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The page key and the row of each vector; -1 for an id of -1."""
