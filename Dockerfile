@@ -1,10 +1,10 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.15-slim-trixie AS build
 ARG EXTRAS=milvus
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/shapeseek && /opt/shapeseek/bin/pip install --no-cache-dir ".[${EXTRAS}]"
 
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim-trixie
 # Fonts, for the text in an SVG.
 # hadolint ignore=DL3008
 RUN apt-get update \

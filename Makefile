@@ -21,7 +21,7 @@ lint: $(VENV)/.installed-dev
 install: $(VENV)/.installed
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit("Shapeseek needs Python 3.11 or later: try make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit("Shapeseek needs Python 3.15 or later: try make PYTHON=python3.15" if sys.version_info < (3, 15) else 0)'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip

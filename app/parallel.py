@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, wait
-from typing import TypeVar
 
 from app.machine import usable_cores
 
@@ -13,9 +12,6 @@ _CHOSEN = os.environ.get("SHAPESEEK_CORES", "")
 CORES = (int(_CHOSEN) if _CHOSEN.isdecimal() else 0) or usable_cores()
 LOOKAHEAD = 2 * CORES
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 
 def cap_library_threads() -> None:
     """Call before numpy is imported. Idle BLAS and OpenMP threads spin against ours."""
@@ -23,9 +19,7 @@ def cap_library_threads() -> None:
         os.environ.setdefault(name, "1")
 
 
-def map_ahead(
-    pool: Executor, function: Callable[[T], R], items: Iterable[T]
-) -> Generator[R, None, None]:
+def map_ahead[T, R](pool: Executor, function: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
     """Like `pool.map`, but it draws only a few items ahead, so memory stays bounded."""
     running: deque[Future[R]] = deque()
     try:

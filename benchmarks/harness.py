@@ -24,7 +24,7 @@ class File(NamedTuple):
     content: bytes
 
     @classmethod
-    def read(cls, path: Path) -> "File":
+    def read(cls, path: Path) -> File:
         return cls(path.name, path.read_bytes())
 
 

@@ -45,12 +45,12 @@ class Searcher:
         self.corpus = IndexedCorpus(pages)
         self.background = matching.builtin_background()
 
-    def rebuild(self) -> "Searcher":
+    def rebuild(self) -> Searcher:
         pages = range(self.corpus.page_count)
         self.background = matching.learn_background(self.corpus, pages, lambda _: None)
         return self
 
-    def without(self, page: int) -> "Searcher":
+    def without(self, page: int) -> Searcher:
         other = copy(self)
         other.corpus = copy(self.corpus)
         other.corpus.left_out = page

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -27,8 +26,6 @@ IMAGES_PER_READ = 1000
 CACHED_BYTES = 192 * MB
 UNREAD = Encoding("lossy")
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 log = logging.getLogger(__name__)
 
@@ -63,11 +60,11 @@ class StoredLibrary:
 
     def pictures(
         self, file: int, side_px: int, numbers: Sequence[int] | None = None
-    ) -> Generator[np.ndarray, None, None]:
+    ) -> Generator[np.ndarray]:
         with closing(self._read(file, side_px, numbers)) as pages:
             yield from (page.pixels for page in pages)
 
-    def pages(self, file: int, numbers: Sequence[int] | None = None) -> Generator[Page, None, None]:
+    def pages(self, file: int, numbers: Sequence[int] | None = None) -> Generator[Page]:
         return self._read(file, MAX_LENGTH_PX, numbers)
 
     def part(self, page: PageOf, window: Region, side_px: int) -> np.ndarray | None:
@@ -84,7 +81,7 @@ class StoredLibrary:
                 for number, key in images.pages_of(connection, self.rows[file].key).items()
             }
 
-    def each(self, work: Callable[[T], R], items: Sequence[T], until: float) -> Iterator[R]:
+    def each[T, R](self, work: Callable[[T], R], items: Sequence[T], until: float) -> Iterator[R]:
         start = self._progress
         with (
             ThreadPoolExecutor(CORES, "grouping") as pool,
@@ -98,9 +95,7 @@ class StoredLibrary:
     def go_on(self) -> None:
         self._run.report(self._progress)
 
-    def _read(
-        self, file: int, side_px: int, numbers: Sequence[int] | None
-    ) -> Generator[Page, None, None]:
+    def _read(self, file: int, side_px: int, numbers: Sequence[int] | None) -> Generator[Page]:
         numbers = numbers or range(1, len(self.page_sizes[file]) + 1)
         if len(numbers) > 1:
             yield from self._decode(file, side_px, numbers)

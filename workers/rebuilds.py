@@ -58,7 +58,7 @@ def _publish(run: Run, corpus: StoredCorpus, background: matching.Background | N
     snapshot = catalog.snapshots.save(as_of, corpus.indexes)
     try:
         _swap_in(run, as_of, snapshot, background)
-    except (NotFound, Stopped, DiskFull):  # after any other failure, the commit may have been made
+    except NotFound, Stopped, DiskFull:  # after any other failure, the commit may have been made
         catalog.files.delete(files_of(snapshot))
         raise
     catalog.delete_discarded_files()

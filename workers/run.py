@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import Connection
@@ -25,8 +25,6 @@ MAX_ITEMS_UNDER_WAY = MAX_ITEMS_PER_COMMIT + LOOKAHEAD
 CRASHES_THAT_CONDEMN_AN_ITEM = 6  # a few kills in a row may be nobody's fault
 CRASHED = problem(422, "unreadable-image", "The worker died each time that it read this file.")
 SYSTEM_FILE = problem(422, "system-file", "A file that the operating system keeps for itself.")
-
-T = TypeVar("T")
 
 
 class Stopped(Exception):
@@ -81,7 +79,7 @@ class Run:
         self.position += len(results)
         self._on_result()
 
-    def process(
+    def process[T](
         self,
         count: int,
         work: Callable[[int, Progress], T],
@@ -123,7 +121,7 @@ class Run:
                 self.report(self.position / count)
 
 
-def _groups(outcomes: Iterator[T]) -> Iterator[list[T]]:
+def _groups[T](outcomes: Iterator[T]) -> Iterator[list[T]]:
     group, started = [], time.monotonic()
     for outcome in outcomes:
         group.append(outcome)

@@ -1,7 +1,7 @@
 """Comparing two images while the request waits. Nothing is stored."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
@@ -18,8 +18,6 @@ from app.catalog.compare_parameters import (
 
 COMPARE_FORM = (CompareParameters, ["a", "b"])
 DIFFERENCES_FORM = (DifferencesParameters, ["a", "b"])
-
-T = TypeVar("T")
 
 
 router = APIRouter(tags=["search"])
@@ -49,7 +47,7 @@ async def find_differences(request: Request) -> Differences:
     return await _compare(request, comparing.find_differences, DIFFERENCES_FORM)
 
 
-async def _compare(
+async def _compare[T](
     request: Request, comparison: Callable[..., T], fields: tuple[Any, list[str]] = COMPARE_FORM
 ) -> T:
     context = context_of(request)

@@ -5,7 +5,7 @@ import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Path, Query, Request, Response
 from pydantic_core import to_json
@@ -20,7 +20,6 @@ from app.parallel import CORES
 THREADS = CORES + 2
 DEFAULT_LIMIT = 100
 
-T = TypeVar("T")
 
 Name = Annotated[str, Path(pattern=NAME_PATTERN)]
 Limit = Annotated[int, Query(ge=1, le=limits.MAX_RESULTS)]
@@ -35,7 +34,7 @@ class Context:
         self.under_way = 0  # running or waiting; only the event loop touches it
         self._pool = ThreadPoolExecutor(THREADS, "request")
 
-    async def compute(self, work: Callable[[], T]) -> T:
+    async def compute[T](self, work: Callable[[], T]) -> T:
         """Run what decodes or matches, in a queue of bounded length."""
         if self.under_way >= THREADS + self.catalog.settings.max_waiting:
             raise Unavailable("The server has too much work waiting. Send this again shortly.")

@@ -8,7 +8,7 @@ instead of 4, and one of many larger files runs out of file descriptors.
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, Generic, TypeVar
+from typing import IO, Any
 from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request
@@ -25,10 +25,8 @@ IN_MEMORY_BYTES = 4 * limits.MB
 MAX_TEXT_BYTES = limits.MB
 MAX_PARTS = limits.MAX_BATCH_FILES + 100
 
-M = TypeVar("M", bound=BaseModel)
 
-
-class Form(Generic[M]):
+class Form[M: BaseModel]:
     parameters: M
 
     def __init__(self, spool: IO[bytes]) -> None:
@@ -63,7 +61,7 @@ class Form(Generic[M]):
 
 
 @asynccontextmanager
-async def read_form(
+async def read_form[M: BaseModel](
     request: Request, model: type[M], files: Sequence[str]
 ) -> AsyncIterator[Form[M]]:
     """An empty text field counts as left out, as it does in a browser's form."""

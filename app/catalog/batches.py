@@ -58,7 +58,7 @@ class _Stretch(io.RawIOBase):
         self._position = max(0, offset + (0, self._position, self._upload.size)[whence])
         return self._position
 
-    def from_its_start(self) -> AbstractContextManager["_Stretch"]:
+    def from_its_start(self) -> AbstractContextManager[_Stretch]:
         self.seek(0)
         return nullcontext(self)
 

@@ -12,7 +12,7 @@ from app.catalog.parameters import check_metadata
 from app.storage.attributes import number_in, written
 from app.storage.images import ImageRow
 
-_ABSENT = object()
+_ABSENT = sentinel("_ABSENT")
 
 
 class Rank(IntEnum):

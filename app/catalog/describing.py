@@ -1,7 +1,7 @@
 """Finding the catalogues among the files of an import, and what they say of the other files."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from app import limits
 from app.catalog.joining import Catalogue, Description, Entry, Join, join
@@ -13,10 +13,8 @@ from app.errors import ShapeseekError
 ROWS_NAMED_IN_SUMMARY = 1000
 NOT_LOOKED_FOR = "A table that was not used, since the metadata comes from elsewhere."
 
-Key = TypeVar("Key", bound=Hashable)
 
-
-class Describer(Generic[Key]):
+class Describer[Key: Hashable]:
     """Show it every file, each under a key of your choice, and then ask for the descriptions."""
 
     def __init__(

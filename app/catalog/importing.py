@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -18,8 +18,6 @@ from app.catalog.tables import read_tables
 from app.errors import InvalidRequest, ShapeseekError
 from app.storage import collections, images
 from app.storage.attributes import composed
-
-T = TypeVar("T")
 
 _DETAILS = TypeAdapter(dict[str, FileDetails])
 _NAMES = TypeAdapter(list[str])
@@ -73,7 +71,7 @@ def _bytes(file: NamedFile) -> bytes:
     return file.source if isinstance(file.source, bytes) else file.source.read_bytes()
 
 
-def _parsed(file: NamedFile | None, field: str, form: TypeAdapter[T]) -> T | None:
+def _parsed[T](file: NamedFile | None, field: str, form: TypeAdapter[T]) -> T | None:
     try:
         return form.validate_json(_bytes(file)) if file else None
     except ValidationError as error:

@@ -1,7 +1,7 @@
 """Everything that the service answers with. Coordinates are pixels of a page as displayed."""
 
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
@@ -36,8 +36,6 @@ ImportStatus = Literal[
     "added", "replaced", "updated", "unchanged", "catalogue", "skipped", "failed"
 ]
 
-T = TypeVar("T")
-
 
 class Problem(BaseModel):
     """RFC 9457. `type` is stable; `detail` names the cause."""
@@ -48,7 +46,7 @@ class Problem(BaseModel):
     detail: str
 
 
-class Listing(BaseModel, Generic[T]):
+class Listing[T](BaseModel):
     items: list[T]
     next_cursor: str | None = Field(default=None, description="The `cursor` of the next items.")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from app.catalog.parameters import parse_region
 from app.errors import InvalidRequest
@@ -16,8 +16,6 @@ from app.shapes import MAX_SIDE_PX, Shapes, Window, extract
 Source = bytes | Path
 Progress = Callable[[float], None]  # from 0 to 1; it may raise, to cancel
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 _page_pool = ThreadPoolExecutor(CORES, "page")
 
@@ -75,7 +73,7 @@ def read_part(document: Document, part: Part, as_query: bool) -> Reading:
     return Reading(shapes, {stage: 1000 * seconds for stage, seconds in spent.items()})
 
 
-def map_pages(work: Callable[[T], R], parts: Sequence[T], progress: Progress) -> Iterator[R]:
+def map_pages[T, R](work: Callable[[T], R], parts: Sequence[T], progress: Progress) -> Iterator[R]:
     """In order, on every core. A single page stays in the caller's thread."""
     if len(parts) == 1:
         yield work(parts[0])

@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypedDict
 
+lazy import chardet
+
 from app.catalog.parameters import check_metadata
 from app.errors import InvalidRequest, ShapeseekError
+lazy from app.catalog.workbooks import read_sheets
 
 DELIMITERS = ",;\t|"
 # Among more than these, a few accented letters are too little for any detector to go on.
@@ -36,8 +39,6 @@ def read_tables(content: bytes, file_column: str | None = None) -> list[Table]:
     """One for a text file, and one for each sheet of a workbook that names files."""
     sheets: Sequence[Sequence[Reader]]
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from app.catalog.workbooks import read_sheets  # slow to import
-
         sheets = [[_sheet_reader(rows)] for rows in read_sheets(content)]
     else:
         text = _decoded(content)
@@ -57,8 +58,6 @@ def _invalid(cause: str) -> InvalidRequest:
 
 
 def _decoded(content: bytes) -> list[str]:
-    import chardet
-
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
     try:
         return io.StringIO(content.decode(found["encoding"] or "utf-8"), newline="").readlines()

@@ -43,7 +43,7 @@ def read_sheets(content: bytes) -> list[Sheet]:
                 sheets.append(rows := _rows(sheet, room))
                 room -= len(rows) * max(map(len, rows), default=0)
                 _fill_merged_cells(rows, archive.read(sheet._worksheet_path))
-    except (TooLarge, MemoryError):
+    except TooLarge, MemoryError:
         raise
     except Exception:  # openpyxl passes on whatever its parsers raise
         raise InvalidRequest(

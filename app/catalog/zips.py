@@ -4,7 +4,6 @@ import codecs
 import lzma
 import re
 import struct
-import threading
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -45,15 +44,13 @@ class Archive:
             self._zip = ZipFile(file)
         except FAULTS:
             raise InvalidRequest("The zip is damaged or incomplete.") from None
-        # Threads that read one ZipFile at once get each other's bytes on Python 3.12.1 and 3.13.0.
-        self._reading = threading.Lock()
         files = [info for info in self._zip.infolist() if not info.filename.endswith(("/", "\\"))]
         self.files = _named(files, encoding)
 
     @contextmanager
     def open(self, packed: Packed) -> Iterator[IO[bytes]]:
         try:
-            with self._reading, self._zip.open(packed.info) as file:
+            with self._zip.open(packed.info) as file:
                 yield file
         except FAULTS as error:
             cause = "it needs a password" if packed.info.flag_bits & ENCRYPTED_FLAG else error
@@ -70,7 +67,7 @@ def check_encoding(encoding: str) -> str:
     try:
         if b"a/".decode(encoding) == "a/":
             return codecs.lookup(encoding).name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         pass
     raise InvalidRequest(f"{encoding[:40]!r} is not a code page, as cp850 or cp866 is.")
 

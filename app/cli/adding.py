@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,10 +13,11 @@ from app.cli import iiif, options
 from app.cli.jobs import run_job
 from app.cli.output import Exit, Report, Row, choose_form, counted, say
 from app.errors import InvalidRequest
-
-if TYPE_CHECKING:
-    from app.cli.client import Client, Json
-    from app.cli.files import File
+lazy from app.catalog.zips import check_encoding
+lazy from app.cli.catalogues import Catalogues
+lazy from app.cli.client import Client, Json
+lazy from app.cli.connection import connect
+lazy from app.cli.files import File, Selection
 
 COLUMNS = ("name", "status", "id", "pages", "shape_count", "note")
 STATUSES = ("added", "replaced", "updated", "unchanged", "skipped", "failed")
@@ -65,11 +66,6 @@ def add(
     excel: options.Excel = False,
 ) -> None:
     """Add images to a collection. Running it again adds only what is new."""
-    from app.catalog.zips import check_encoding
-    from app.cli.catalogues import Catalogues
-    from app.cli.connection import connect
-    from app.cli.files import Selection
-
     report = Report(choose_form(as_json, as_csv, excel), COLUMNS, _if_remarkable)
     route = f"{options.collection_path(collection)}/imports"
     wanted: Json = {"metadata": metadata, "folder_key": folder_key, "overwrite": overwrite}
@@ -100,7 +96,7 @@ def add(
         _refuse_namesakes(selection.files)
     wanted |= {"replace": replace, "zip_encoding": zip_encoding}
 
-    def start(fields: "Json") -> "Json":
+    def start(fields: Json) -> Json:
         job = client.post(route, fields, **wanted)
         wanted.setdefault("part_of", job["id"])
         return job
@@ -120,7 +116,7 @@ def add(
     raise typer.Exit(Exit.ERROR if counts["failed"] or not has_stored else Exit.OK)
 
 
-def _show(results: Iterable["Json"], report: Report, collection: str) -> Counter[str]:
+def _show(results: Iterable[Json], report: Report, collection: str) -> Counter[str]:
     counts: Counter[str] = Counter()
     for result in results:
         counts[result["status"]] += 1
@@ -133,7 +129,7 @@ def _show(results: Iterable["Json"], report: Report, collection: str) -> Counter
     return counts
 
 
-def _learn_if_stale(client: "Client", collection: str) -> None:
+def _learn_if_stale(client: Client, collection: str) -> None:
     """A server that stays would do this by itself, once writes pause."""
     background = f"{options.collection_path(collection, admin=True)}/background"
     if client.get(background)["stale"]:
@@ -147,7 +143,7 @@ def _stored_name(path: Path) -> Path:
     return path if leads_down else Path(Path(os.path.abspath(path)).name)  # noqa: PTH100
 
 
-def _refuse_namesakes(files: Iterable["File"]) -> None:
+def _refuse_namesakes(files: Iterable[File]) -> None:
     first_named: dict[str, Path] = {}
     for file in files:
         if (other := first_named.setdefault(file.name, file.path)) != file.path:
@@ -157,7 +153,7 @@ def _refuse_namesakes(files: Iterable["File"]) -> None:
             )
 
 
-def _row(result: "Json") -> Row:
+def _row(result: Json) -> Row:
     image, error = result.get("image") or {}, result.get("error")
     remarks = (error and error["detail"], image.get("warning"), result.get("note"))
     note = " ".join(filter(None, remarks)) or None
@@ -170,7 +166,7 @@ def _if_remarkable(row: Row) -> Row:
     return shown if row["note"] or row["status"] == "catalogue" else {}
 
 
-def _remark_on_join(summary: "Json") -> None:
+def _remark_on_join(summary: Json) -> None:
     """The table names the files that have no row."""
     if count := summary.get("files_without_csv_row"):
         say(f"{counted(count, 'file')} got no row of a catalogue.")

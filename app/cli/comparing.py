@@ -9,6 +9,7 @@ from app.cli import options
 from app.cli.matches import as_result, present
 from app.cli.output import choose_form, counted, say, waiting
 from app.errors import InvalidRequest
+lazy from app.cli.connection import connect
 
 REGIONS_IN_A_REMARK = 8
 
@@ -47,8 +48,6 @@ def compare(
     excel: options.Excel = False,
 ) -> None:
     """Say whether two files share a shape, where, and what differs. Nothing is stored."""
-    from app.cli.connection import connect
-
     form = choose_form(as_json, as_csv, excel)
     if picture and picture.exists() and (picture.samefile(a) or picture.samefile(b)):
         raise InvalidRequest(f"--picture would overwrite {picture}, which is being compared.")

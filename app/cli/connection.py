@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
+lazy import fcntl  # so that --help and --url work on Windows
 
 from app.cli.client import Client
 from app.cli.output import waiting
 from app.cli.serve import read_settings
 from app.errors import InvalidRequest, NotFound, ShapeseekError
+lazy from app.storage.folder import server_url
 
 POLL_S = 0.02
 
@@ -59,10 +61,6 @@ def exit_on_signals() -> None:
 @contextmanager
 def _shared_server(folder: Path) -> Iterator[tuple[str, bool]]:
     """Commands that overlap share one server, and the one that started it waits for the rest."""
-    import fcntl  # here, so that --help and --url work on Windows
-
-    from app.storage.folder import server_url
-
     with (folder / "commands.lock").open("a") as users, ExitStack() as stack:
         fcntl.flock(users, fcntl.LOCK_SH)
         with (folder / "starting.lock").open("a") as starting:
@@ -76,8 +74,6 @@ def _shared_server(folder: Path) -> Iterator[tuple[str, bool]]:
 
 @contextmanager
 def temporary_server(folder: Path, port: int = 0) -> Iterator[str]:
-    from app.storage.folder import server_url
-
     command = [sys.executable, "-P", "-m", "app", "serve", f"--data={folder}", "--worker"]
     with (
         tempfile.TemporaryFile("w+") as log,

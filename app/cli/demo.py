@@ -9,10 +9,15 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from PIL import Image
 
 from app.cli.matches import present
 from app.cli.options import collection_path
 from app.cli.output import say, waiting
+lazy from app import synthetic
+lazy from app.cli.client import Client
+lazy from app.cli.connection import exit_on_signals, temporary_server
+lazy from app.cli.files import Selection
 
 MARK_COUNT = 12
 PASTED_MARK, DISGUISED_MARK = 3, 7
@@ -25,10 +30,6 @@ def demo(
     ] = 8000,
 ) -> None:
     """Serve and search a few drawn marks, until Ctrl-C. Nothing is kept."""
-    from app.cli.client import Client
-    from app.cli.connection import exit_on_signals, temporary_server
-    from app.cli.files import Selection
-
     # Settings meant for a real deployment must not send the demo's images there.
     for name in [name for name in os.environ if name.startswith("SHAPESEEK_")]:
         del os.environ[name]
@@ -69,10 +70,6 @@ def _if_free(port: int) -> int:
 
 
 def _draw(marks: Path, queries: Path) -> None:
-    from PIL import Image
-
-    from app import synthetic
-
     stored = {number: synthetic.mark(number) for number in range(1, MARK_COUNT + 1)}
     pictures = {marks / f"mark-{number}.png": mark for number, mark in stored.items()}
     in_scene, _ = synthetic.paste(stored[PASTED_MARK], synthetic.scene(0), 0)

@@ -1,7 +1,7 @@
 """`shapeseek duplicates`: listing them, choosing which to keep, and deleting the rest."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +10,8 @@ from app.cli import naming, options
 from app.cli.jobs import run_job
 from app.cli.output import Exit, Report, Row, choose_form, counted, metadata_cells, say
 from app.errors import InvalidRequest
-
-if TYPE_CHECKING:
-    from app.cli.client import Client
+lazy from app.cli.client import Client
+lazy from app.cli.connection import connect
 
 COLUMNS = (
     *("group", "name", "keep", "relation", "changes", "leads_by", "pages", "page"),
@@ -58,8 +57,6 @@ def duplicates(
     excel: options.Excel = False,
 ) -> None:
     """List the images that are copies of one another, the one to keep first."""
-    from app.cli.connection import connect
-
     report = Report(choose_form(as_json, as_csv, excel), COLUMNS, _for_people)
     route = f"{options.collection_path(collection)}/duplicates"
     if review and not sys.stdin.isatty():
@@ -142,7 +139,7 @@ def _confirm(spare: list[Row], collection: str) -> None:
         raise InvalidRequest("Nothing was deleted.")
 
 
-def _delete(client: "Client", route: str, families: list[list[Row]]) -> None:
+def _delete(client: Client, route: str, families: list[list[Row]]) -> None:
     images = {image["id"]: image for family in families for image in family}
 
     def version(image_id: str) -> Row:

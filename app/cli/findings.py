@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
@@ -12,9 +12,10 @@ from app.cli import naming, options
 from app.cli.matches import nfa_text
 from app.cli.output import counted, say, show_table, waiting, write
 from app.errors import Conflict, InvalidRequest, NotFound, ShapeseekError
-
-if TYPE_CHECKING:
-    from app.cli.client import Client, Json
+lazy from app.catalog.findings.boxes import bounds_of
+lazy from app.catalog.parameters import parse_region
+lazy from app.cli.client import Client, Json
+lazy from app.cli.connection import connect
 
 FORMAT_OF_SUFFIX = {
     ".html": "html",
@@ -34,10 +35,10 @@ commands = typer.Typer(
 
 
 class Findings(NamedTuple):
-    client: "Client"
+    client: Client
     route: str  # of the collection
 
-    def all(self) -> list["Json"]:
+    def all(self) -> list[Json]:
         return list(self.client.items(f"{self.route}/findings"))
 
     def id_of(self, wanted: str) -> int:
@@ -60,8 +61,6 @@ class Findings(NamedTuple):
 def _open(
     collection: str, data: Path | None, url: str | None, key: str | None
 ) -> Iterator[Findings]:
-    from app.cli.connection import connect
-
     route = options.collection_path(collection)
     with connect(data, url, key) as (client, _):
         yield Findings(client, route)
@@ -120,8 +119,6 @@ def add(
     as_json: options.Json = False,
 ) -> None:
     """Add places to a finding, or make one of them."""
-    from app.catalog.parameters import parse_region
-
     if not (answer or image_id or photo) or (image_id and photo):
         raise InvalidRequest("Give --from, or one of --image-id and --photo, or both.")
     places = _places_in(answer.read(), group) if answer else []
@@ -288,7 +285,7 @@ def export(
         write(content.decode("utf-8-sig"))
 
 
-def show_findings(findings: Sequence["Json"], as_json: bool) -> None:
+def show_findings(findings: Sequence[Json], as_json: bool) -> None:
     if as_json:
         return write(json.dumps(findings) + "\n")
     show_table(
@@ -302,7 +299,7 @@ def show_findings(findings: Sequence["Json"], as_json: bool) -> None:
     say(f"{counted(len(findings), 'finding')}.")
 
 
-def _show_places(finding: "Json", as_json: bool) -> None:
+def _show_places(finding: Json, as_json: bool) -> None:
     if as_json:
         return write(json.dumps(finding) + "\n")
     show_table(
@@ -336,9 +333,7 @@ def _on_each(
     _show_places(findings.send("GET", path), as_json)
 
 
-def _places_in(printed: bytes, group: int | None) -> list["Json"]:
-    from app.catalog.findings.boxes import bounds_of
-
+def _places_in(printed: bytes, group: int | None) -> list[Json]:
     try:
         answer = json.loads(printed)
         if isinstance(answer, list):
@@ -360,7 +355,7 @@ def _places_in(printed: bytes, group: int | None) -> list["Json"]:
             | {name: place[name] for name in ("page", "log10_nfa")}
             for entry, place, region in found
         ]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InvalidRequest(
             "--from takes the --json of `reuses`, or of a `search` with one query. "
             "For a folder's, use `shapeseek review keep`."

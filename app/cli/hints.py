@@ -2,21 +2,19 @@
 
 import math
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from app.cli.matches import BOX, SHARED_PART, nfa_text, rows_of
 from app.cli.output import say
 from app.errors import ShapeseekError
-
-if TYPE_CHECKING:
-    from app.cli.client import Client
+lazy from app.cli.client import Client
 
 SHOWN = 3
 DEFAULT_EPSILON, LOOSER = 0.01, 100
 
 
 def explain_empty(
-    client: "Client",
+    client: Client,
     collection: str,
     upload: dict[str, Any] | None,
     image_id: str | None,

@@ -1,7 +1,7 @@
 """`shapeseek rebuild`, and waiting for one job on a whole collection."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,8 @@ from app.cli.output import (
     say,
     write,
 )
-
-if TYPE_CHECKING:
-    from app.cli.client import Client, Json
+lazy from app.cli.client import Client, Json, Task
+lazy from app.cli.connection import connect
 
 
 def rebuild(
@@ -26,8 +25,6 @@ def rebuild(
     as_json: options.Json = False,
 ) -> None:
     """Learn again what chance produces in a collection."""
-    from app.cli.connection import connect
-
     route = f"{options.collection_path(collection, admin=True)}/background"
     with connect(data, url, key) as (client, _):
         run_job(client, "Learning", f"{route}/rebuild", source=source)
@@ -38,9 +35,7 @@ def rebuild(
         say(f"{collection}: background version {state['version']}, for {pages}.")
 
 
-def run_job(client: "Client", title: str, route: str, **parameters: Any) -> "Json":
-    from app.cli.client import Task
-
+def run_job(client: Client, title: str, route: str, **parameters: Any) -> Json:
     with progress_bar(title) as report:
         [job] = client.run_jobs([Task(lambda: client.post(route, **parameters))], report)
     return job

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from sqlalchemy import Connection
 
 from app.cli.options import Json, collection_path
 from app.cli.output import Report, choose_form, say, write
 from app.cli.serve import Data, read_settings
 from app.errors import NotFound
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
+lazy from app.storage import keys
+lazy from app.storage.database import open_database
 
 commands = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -38,8 +38,6 @@ def create(
     data: Data = None,
 ) -> None:
     """Print a new key. It cannot be shown again."""
-    from app.storage import keys
-
     for each in collection or ():
         collection_path(each)
     with _records(data, may_be_new=True) as connection:
@@ -51,8 +49,6 @@ def create(
 @commands.command("list")
 def list_keys(data: Data = None, as_json: Json = False) -> None:
     """Show every key's id, name, role and collections."""
-    from app.storage import keys
-
     report = Report(choose_form(as_json), (), lambda row: row)
     with _records(data) as connection:
         for key in keys.listing(connection):
@@ -68,8 +64,6 @@ def revoke(
     data: Data = None,
 ) -> None:
     """Once this returns, no server accepts the key."""
-    from app.storage import keys
-
     with _records(data) as connection:
         row = keys.revoke(connection, key)
     time.sleep(keys.TRUSTED_FOR_S)
@@ -77,9 +71,7 @@ def revoke(
 
 
 @contextmanager
-def _records(data: Path | None, may_be_new: bool = False) -> Iterator["Connection"]:
-    from app.storage.database import open_database
-
+def _records(data: Path | None, may_be_new: bool = False) -> Iterator[Connection]:
     settings = read_settings(data=data)
     if not (may_be_new or settings.database_url or settings.data.is_dir()):
         raise NotFound(f"There is no data folder {settings.data}. Give --data.")

@@ -11,6 +11,7 @@ from app.cli.jobs import run_job
 from app.cli.output import Exit, Report, Row, choose_form, counted, say
 from app.errors import InvalidRequest
 from app.spreadsheets import metadata_cells
+lazy from app.cli.connection import connect
 
 IMAGE_COLUMNS = (
     "name",
@@ -50,8 +51,6 @@ def list_images(
     excel: options.Excel = False,
 ) -> None:
     """List a collection's images, with their metadata."""
-    from app.cli.connection import connect
-
     form = choose_form(as_json, as_csv, excel)
     columns: tuple[str, ...]
     if collections:
@@ -89,8 +88,6 @@ def delete(
     key: options.Key = None,
 ) -> None:
     """Delete images for good: those named, or those that `list` shows with the same options."""
-    from app.cli.connection import connect
-
     route = options.collection_path(collection)
     wanted = {"q": find, "filter": options.one_filter(filter), "import_id": import_id}
     if bool(images) == any(wanted.values()):

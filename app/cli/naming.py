@@ -1,20 +1,16 @@
 """Stored images, by their ids or by the names that tables print."""
 
 import re
-from typing import TYPE_CHECKING
 
 from app.cli import options
 from app.errors import Conflict, NotFound
-
-if TYPE_CHECKING:
-    from app.cli.client import Client
+lazy from app.catalog.parameters import NAME_PATTERN
+lazy from app.cli.client import Client
 
 IDS_IN_A_MESSAGE = 10
 
 
-def image_id(client: "Client", collection: str, id_or_name: str) -> str:
-    from app.catalog.parameters import NAME_PATTERN
-
+def image_id(client: Client, collection: str, id_or_name: str) -> str:
     route = f"{options.collection_path(collection)}/images"
     if re.fullmatch(NAME_PATTERN, id_or_name) and client.find(f"{route}/{id_or_name}"):
         return id_or_name

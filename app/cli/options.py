@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from app.errors import InvalidRequest
+lazy from app.catalog.parameters import NAME_PATTERN
 
 DEFAULT_COLLECTION = "default"
 
@@ -63,8 +64,6 @@ def one_filter(given: list[str] | None) -> str | None:
 
 
 def collection_path(name: str, admin: bool = False) -> str:
-    from app.catalog.parameters import NAME_PATTERN
-
     if not re.fullmatch(NAME_PATTERN, name):
         raise InvalidRequest(
             f"{name!r} cannot name a collection. Use up to 128 letters, digits and . _ : -, "

@@ -10,6 +10,11 @@ from contextlib import AbstractContextManager, contextmanager
 from enum import IntEnum
 from typing import Any, Literal
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
+
 from app.errors import InvalidRequest
 from app.spreadsheets import BYTE_ORDER_MARK, as_csv, columns_of, value_text
 from app.spreadsheets import metadata_cells as metadata_cells
@@ -87,10 +92,6 @@ def write(text: str) -> None:
 
 def show_table(rows: Sequence[Row]) -> None:
     """Columns with nothing in them are left out."""
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     if not rows:
         return
     names = [name for name in columns_of(rows) if any(_text(row.get(name)) for row in rows)]
@@ -105,16 +106,11 @@ def show_table(rows: Sequence[Row]) -> None:
 
 
 def waiting(remark: str) -> AbstractContextManager[object]:
-    from rich.console import Console
-
     return Console(stderr=True).status(remark)
 
 
 @contextmanager
 def progress_bar(title: str, total: float = 1) -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
     console = Console(stderr=True)
     if not console.is_terminal:
         yield _progress_lines(title, total)

@@ -23,7 +23,7 @@ def read_regions(path: Path) -> list[Row]:
             cells = {str(heading).strip().casefold(): cell for heading, cell in row.items()}
             region, page = [float(cells[name]) for name in BOX], int(cells.get("page") or 1)
             regions.append({"name": cells["name"], "page": page, "region": region})
-    except (KeyError, TypeError, ValueError, csv.Error):
+    except KeyError, TypeError, ValueError, csv.Error:
         raise InvalidRequest(
             f"Line {reader.line_num} of {path} needs a `name`, and numbers under {', '.join(BOX)}."
         ) from None

@@ -8,6 +8,7 @@ from app.cli import options
 from app.cli.jobs import run_job
 from app.cli.matches import BOX, nfa_text
 from app.cli.output import Exit, Report, Row, choose_form, counted, metadata_cells, say
+lazy from app.cli.connection import connect
 
 COLUMNS = ("group", "name", "page", *BOX, "log10_nfa", "impression", "finding", "state", "id")
 IMPRESSIONS = {"same_block": "same block as the first", "recut": "cut anew"}
@@ -28,8 +29,6 @@ def reuses(
     excel: options.Excel = False,
 ) -> None:
     """List the figures that occur in more than one place: woodcuts, ornaments, letterheads."""
-    from app.cli.connection import connect
-
     report = Report(choose_form(as_json, as_csv, excel), COLUMNS, _for_people)
     route = f"{options.collection_path(collection)}/reuses"
     with connect(data, url, key) as (client, _):

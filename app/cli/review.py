@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +11,9 @@ from app.cli import matches, options
 from app.cli.findings import Note, State, show_findings
 from app.cli.output import Report, Row, choose_form, counted, say, waiting
 from app.errors import InvalidRequest
-
-if TYPE_CHECKING:
-    from app.cli.client import Json
+lazy from app.catalog.parameters import NAME_PATTERN, parse_region
+lazy from app.cli.client import Json
+lazy from app.cli.connection import connect
 
 COLUMNS = (*matches.COLUMNS, "partial", "job", "hit", "decision", "decision_note")
 
@@ -39,8 +39,6 @@ def show(
     excel: options.Excel = False,
 ) -> None:
     """List the hits with their decisions."""
-    from app.cli.connection import connect
-
     shown = set()
 
     def for_people(row: Row) -> Row:
@@ -85,8 +83,6 @@ def mark(
     key: options.Key = None,
 ) -> None:
     """Confirm or reject hits, or give them a note."""
-    from app.cli.connection import connect
-
     if state is None and note is None:
         raise InvalidRequest("Give --state or --note.")
     with connect(data, url, key) as (client, _):
@@ -111,9 +107,6 @@ def example(
     key: options.Key = None,
 ) -> None:
     """Add the crops of confirmed hits to the collection, as further examples of their marks."""
-    from app.catalog.parameters import parse_region
-    from app.cli.connection import connect
-
     body = {"region": parse_region(region) if region else None}
     with connect(data, url, key) as (client, _):
         for hit in hits:
@@ -143,8 +136,6 @@ def keep(
     as_json: options.Json = False,
 ) -> None:
     """Keep the hits as findings, one for each mark. They outlive the job."""
-    from app.cli.connection import connect
-
     body: Json = {"group_by": group_by} | ({"states": state} if state else {})
     kept: dict[int, Json] = {}
     with connect(data, url, key) as (client, _), waiting("Keeping"):
@@ -159,8 +150,6 @@ def forget_photos(
     jobs: Jobs, data: options.Data = None, url: options.Url = None, key: options.Key = None
 ) -> None:
     """Delete the photos that a screening kept. Its results and decisions stay."""
-    from app.cli.connection import connect
-
     with connect(data, url, key) as (client, _):
         for job in jobs:
             client.send("DELETE", _route(job, "photos"), {})
@@ -168,15 +157,13 @@ def forget_photos(
 
 
 def _route(*parts: str) -> str:
-    from app.catalog.parameters import NAME_PATTERN
-
     for part in parts:
         if not re.fullmatch(NAME_PATTERN, part):
             raise InvalidRequest(f"{part!r} is not the id of a job or of a hit.")
     return "/".join(["/v1/jobs", *parts])
 
 
-def _rows(job: str, query: "Json") -> Iterator[Row]:
+def _rows(job: str, query: Json) -> Iterator[Row]:
     """Those of a search, each with its decision."""
     if all(hit["kind"] != "match" for hit in query["hits"]):
         yield {

@@ -13,6 +13,9 @@ from app.cli.output import Exit, choose_form, progress_bar, say, waiting
 from app.cli.regions import as_field, failures, read_regions
 from app.errors import InvalidRequest
 from app.signatures import format_of, head_of
+lazy from app.cli.client import Task
+lazy from app.cli.connection import connect
+lazy from app.cli.files import Selection
 
 
 def search(
@@ -59,10 +62,6 @@ def search(
     excel: options.Excel = False,
 ) -> None:
     """Find a file's shapes, or a folder's, in a collection."""
-    from app.cli.client import Task
-    from app.cli.connection import connect
-    from app.cli.files import Selection
-
     listed = read_regions(regions) if regions else []
     if listed and image_id:
         raise InvalidRequest("Name the stored images in the list of --regions, not by --image-id.")

@@ -4,16 +4,19 @@ import os
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from pydantic import ValidationError
 
 from app.errors import InvalidRequest
 from app.logs import start_logging
 from app.parallel import cap_library_threads
-
-if TYPE_CHECKING:
-    from app.settings import Settings
+lazy from app.api import server
+lazy from app.api.own_worker import OwnWorker
+lazy from app.api.supervisor import listen, supervise
+lazy from app.settings import WORKER_COMMAND, Settings
+lazy from app.storage.folder import hold_folder
 
 Data = Annotated[
     Path | None,
@@ -36,9 +39,6 @@ def serve(
     settings = read_settings(data=data, host=host, port=port, worker=worker)
     cap_library_threads()
     start_logging(settings.log_level)
-    from app.api.own_worker import OwnWorker
-    from app.api.supervisor import listen, supervise
-    from app.storage.folder import hold_folder
 
     def announce(url: str) -> None:
         keys = ". It needs keys, which `shapeseek keys create` makes." * settings.needs_keys
@@ -46,8 +46,7 @@ def serve(
 
     def run(seat: int) -> None:
         own_worker = OwnWorker(settings) if settings.worker and not seat else None
-        from app.api import server  # takes seconds, in which the worker starts too
-
+        # Importing it takes seconds, in which the worker starts too.
         server.serve(settings, listener, own_worker, announce, seat)
 
     with hold_folder(settings.data), listen(settings.host, settings.port) as listener:
@@ -58,21 +57,15 @@ def serve(
 
 def worker(data: Data = None) -> None:
     """Run jobs, for servers that share this database."""
-    from app.settings import WORKER_COMMAND
-
     os.execve(WORKER_COMMAND[0], WORKER_COMMAND, read_settings(data=data).child_environment())
 
 
-def read_settings(**options: object) -> "Settings":
+def read_settings(**options: object) -> Settings:
     """The options that were given, over the environment, over the defaults."""
     if find_spec("fcntl") is None:
         raise InvalidRequest(
             "Shapeseek keeps data only on Linux and macOS. Run it in WSL or Docker, or give --url."
         )
-    from pydantic import ValidationError
-
-    from app.settings import Settings
-
     given: dict = {name: value for name, value in options.items() if value is not None}
     try:
         return Settings(**given)

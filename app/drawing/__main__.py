@@ -43,5 +43,5 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         serve(Connection(int(sys.argv[1])))
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         os._exit(0)

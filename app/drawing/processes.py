@@ -24,7 +24,7 @@ WATCH_EVERY_S = 0.02
 MAX_IDLE = CORES + 2
 MAX_IDLE_BYTES = 128 * MB  # one that has grown larger is replaced
 
-_idle: list["_Process"] = []
+_idle: list[_Process] = []
 _lock = threading.Lock()
 
 
@@ -57,7 +57,7 @@ def forget(subject: object) -> None:
                 process.forget()
 
 
-def _take(subject: object) -> "_Process":
+def _take(subject: object) -> _Process:
     with _lock:
         _idle.sort(key=lambda process: (process.subject is subject, process.subject is None))
         while _idle:
@@ -70,7 +70,7 @@ def _take(subject: object) -> "_Process":
         raise Unavailable(f"No process could be started to draw this file: {error}.") from error
 
 
-def _put_back(process: "_Process") -> None:
+def _put_back(process: _Process) -> None:
     with _lock:
         if len(_idle) < MAX_IDLE and process.resident_bytes() <= MAX_IDLE_BYTES:
             return _idle.append(process)
@@ -102,7 +102,7 @@ class _Process:
                 if self.resident_bytes() > memory_bytes:
                     raise OutOfMemory
             return self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise _cause_of_death(self._child.wait()) from None
 
     def forget(self) -> None:

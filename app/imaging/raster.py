@@ -137,5 +137,5 @@ def _exif_orientation(block: bytes) -> int:
     try:
         exif.load(block)
         return exif.get(ExifTags.Base.Orientation, 1)
-    except (SyntaxError, ValueError, struct.error):
+    except SyntaxError, ValueError, struct.error:
         return 1

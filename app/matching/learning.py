@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -33,9 +33,6 @@ SAMPLE_SIZE = 16_000
 PAGE_SAMPLE = 200  # descriptors of one page at most
 STRANGERS_REFITTED = 2
 BUILTIN_ARCS = 4000  # of each kind: what the built-in probabilities weigh beside a collection's
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Probe(NamedTuple):
@@ -156,7 +153,7 @@ def _best_match(probe: Probe) -> tuple[float, float]:
     return max(matches, default=(0.0, 0.0))
 
 
-def _on_every_core(
+def _on_every_core[Item, Result](
     work: Callable[[Item], Result | None], items: Sequence[Item], progress: Callable[[float], None]
 ) -> list[Result]:
     found = []

@@ -57,7 +57,7 @@ class Shortlist(NamedTuple):
         is_theirs = np.repeat(np.isin(self.pages, pages), np.diff(self.starts))
         element, _, is_flipped = self.pairs[is_theirs].T
         counts = np.bincount(2 * element + is_flipped)
-        return counts[counts >= TAKEN_UP * neighbours].sum() >= CROWDED_SHARE * counts.sum()
+        return bool(counts[counts >= TAKEN_UP * neighbours].sum() >= CROWDED_SHARE * counts.sum())
 
     def batches(
         self, corpus: Corpus, options: Options, done: Container[int], whole: bool
@@ -166,8 +166,8 @@ def _reconstruct(
     pair_gains = np.empty(len(grouped))
     new_starts = np.zeros(page_count + 1, np.int64)
     total = 0
-    for rank, slot in enumerate(order):
-        for pair in grouped[starts[slot] : starts[slot + 1]]:
+    for rank, ranked in enumerate(order):
+        for pair in grouped[starts[ranked] : starts[ranked + 1]]:
             row = pair // k
             pairs[total] = elements[row], rows[row, pair % k], np.int64(row >= element_count)
             pair_gains[total] = gains[pair]

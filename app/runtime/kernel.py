@@ -5,12 +5,10 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
-
-Function = TypeVar("Function", bound=Callable)
 
 # Inside a kernel, numpy's scalars are plain machine numbers; this tells the type checker so.
 int32 = cast(Callable[[Any], int], np.int32)
@@ -26,31 +24,31 @@ _compile = partial(njit, error_model="numpy", fastmath={"contract", "arcp", "rea
 _compile_inner = partial(_compile, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable](function: Function) -> Function:
     return _cached(function, nogil=True)
 
 
-def brief(function: Function) -> Function:
+def brief[Function: Callable](function: Function) -> Function:
     """A kernel that keeps the GIL: it is done sooner than another thread could wake to take it."""
     return _cached(function, nogil=False)
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable](function: Function) -> Function:
     """A kernel that only kernels call. It needs no Python wrapper, which halves its compilation."""
     return cast(Function, _compile_inner()(function))
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable](function: Function) -> Function:
     """An inner kernel that makes no array. Reference counts would cost more than its work."""
     return cast(Function, _compile_inner(_nrt=False)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable](function: Function) -> Function:
     """A helper on `lanes`, which must stay in their registers."""
     return cast(Function, _compile_inner(_nrt=False, forceinline=True)(function))
 
 
-def _cached(function: Function, nogil: bool) -> Function:
+def _cached[Function: Callable](function: Function, nogil: bool) -> Function:
     # numba names a cache after the function, and watches the function's own file alone. But the
     # code holds the kernels and constants of other files too.
     function.__qualname__ += f"_{_digest_with_imports(function.__module__)}"

@@ -90,7 +90,7 @@ def _define(function: Callable, emit: Callable, result: _Kind | None = None) -> 
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         common = partial(_as, _common(*signature.args), context, builder)
-        return emit(builder, *map(common, signature.args, values))
+        return emit(builder, *map(common, signature.args, values, strict=True))
 
     type_callable(function)(lambda _: typer)
     for kinds in ((_Kind, _Kind), (_Kind, types.Number), (types.Number, _Kind)):
@@ -120,7 +120,7 @@ _define_for_floats(round, "rint")
 def where(_: Any, mask: Any, one: Any, other: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         common = partial(_as, signature.return_type, context, builder)
-        return builder.select(values[0], *map(common, signature.args[1:], values[1:]))
+        return builder.select(values[0], *map(common, signature.args[1:], values[1:], strict=True))
 
     return _common(one, other)(mask, one, other), emit
 
@@ -330,7 +330,7 @@ def squared_distances(_: Any, one: Any, row: Any, others: Any, rows: Any, column
 
         own = chunks(one, *values[:2])
         sums = [
-            reduce(builder.add, map(squares, own, chunks(others, values[2], at)))
+            reduce(builder.add, map(squares, own, chunks(others, values[2], at), strict=True))
             for at in _each(builder, values[3])
         ]
         halves = [0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]

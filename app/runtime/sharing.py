@@ -5,14 +5,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from operator import call
-from typing import Any, TypeVar
+from typing import Any
 
 from app.parallel import CORES
 
 MAX_HELPERS = 3  # more would only queue for the interpreter
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _HELPERS = ThreadPoolExecutor(min(max(CORES - 1, 1), MAX_HELPERS), "query-helper")
 _busy_threads: set[int] = set()
@@ -28,9 +26,9 @@ def occupying_a_core() -> Iterator[None]:
         _busy_threads.discard(threading.get_ident())
 
 
-def shared_map(
+def shared_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item]
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """In order. Helpers take what items they can, and closing it drops those not yet begun."""
     if len(_busy_threads) >= CORES:
         yield from map(function, items)
@@ -55,7 +53,7 @@ def run_all(tasks: Sequence[Callable[[], Any]], shared: bool = True) -> list[Any
     return list((shared_map if shared else map)(call, tasks))
 
 
-def in_halves(
+def in_halves[Item, Result](
     function: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item]
 ) -> list[Result]:
     """For items too small to hand over singly. The results of the even ones come first."""

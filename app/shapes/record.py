@@ -101,7 +101,7 @@ class Shapes:
     def on_page(self, xy: np.ndarray) -> np.ndarray:
         return xy @ self.to_page[:2, :2] + self.to_page[:2, 2]
 
-    def as_query(self, most: int = MAX_QUERY_ELEMENTS) -> "Shapes":
+    def as_query(self, most: int = MAX_QUERY_ELEMENTS) -> Shapes:
         """With its elements thinned evenly."""
         rows = slice(None, None, -(-len(self) // most) or 1)
         thinned: dict[str, Any] = {
@@ -130,16 +130,16 @@ class Shapes:
         return b"".join([header, *parts])
 
     @classmethod
-    def from_bytes(cls, blob: bytes) -> "Shapes":
+    def from_bytes(cls, blob: bytes) -> Shapes:
         return cls._read(blob, len(_ARRAYS))
 
     @classmethod
-    def from_head(cls, head: bytes) -> "Shapes":
+    def from_head(cls, head: bytes) -> Shapes:
         """From the first `HEAD_BYTES` of a blob."""
         return cls._read(head, len(_ARRAYS) if len(head) < HEAD_BYTES else 1)
 
     @classmethod
-    def _read(cls, blob: bytes, arrays_read: int) -> "Shapes":
+    def _read(cls, blob: bytes, arrays_read: int) -> Shapes:
         *header, is_packed = _HEADER.unpack_from(blob)
         arrays: dict[str, np.ndarray] = {}
         offset = _HEADER.size

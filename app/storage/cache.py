@@ -3,13 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Generic, TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
-class Cache(Generic[K, V]):
+class Cache[K, V]:
     def __init__(self, capacity: int, size_of: Callable[[V], int]) -> None:
         self._capacity = capacity
         self._size_of = size_of

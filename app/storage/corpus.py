@@ -80,7 +80,7 @@ class StoredCorpus:
     indexes: Indexes
     allowed: np.ndarray | None  # the pages that pass the filter
     unread_pages: int  # by this extractor. The indexes lack them
-    _corpora: "Corpora"
+    _corpora: Corpora
     _page_rows: Cache[int, PageRow]
 
     @property

@@ -5,18 +5,18 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DatabaseError
+lazy from alembic import command, util
+lazy from alembic.config import Config
+lazy from alembic.migration import MigrationContext
+lazy from alembic.script import ScriptDirectory
 
 from app.errors import Conflict, Unavailable
 from app.settings import Settings
 from app.storage.reserve import Reserve
-
-if TYPE_CHECKING:
-    from alembic.config import Config
 
 RECORDS_FILE = "records.db"
 OLDEST_SQLITE = (3, 35)  # for RETURNING and DROP COLUMN
@@ -25,8 +25,6 @@ WAIT_FOR_READERS_MS = 1000
 # Frees the locks of a process that has frozen, or whose machine has vanished.
 IDLE_TIMEOUT = "idle_in_transaction_session_timeout"
 MIGRATION_LOCK = 0x5EEC  # any number, the same in every replica
-
-T = TypeVar("T")
 
 
 def database_url(settings: Settings, sqlite_file: str = RECORDS_FILE) -> URL:
@@ -37,7 +35,7 @@ def database_url(settings: Settings, sqlite_file: str = RECORDS_FILE) -> URL:
     return URL.create("sqlite", database=str(settings.data.resolve() / sqlite_file))
 
 
-def open_database(settings: Settings) -> "Database":
+def open_database(settings: Settings) -> Database:
     if not settings.database_url:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise Conflict(
@@ -90,8 +88,6 @@ class Database:
             yield connection
 
     def migrate(self) -> None:
-        from alembic import command, util  # slow to import, and seldom needed
-
         config = _alembic_config()
         try:
             with self.write() as connection:
@@ -107,9 +103,6 @@ class Database:
             ) from error
 
     def is_current(self) -> bool:
-        from alembic.migration import MigrationContext
-        from alembic.script import ScriptDirectory
-
         head = ScriptDirectory.from_config(_alembic_config()).get_current_head()
         with self.read() as connection:
             return MigrationContext.configure(connection).get_current_revision() == head
@@ -130,9 +123,7 @@ class Database:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _alembic_config() -> "Config":
-    from alembic.config import Config
-
+def _alembic_config() -> Config:
     package = Path(__file__).parents[1]
     in_wheel, in_checkout = package / "migrations", package.parent / "migrations"
     scripts = in_wheel if in_wheel.is_dir() else in_checkout
@@ -160,5 +151,5 @@ def insert_if_missing(connection: Connection, table: Table) -> Insert:
     return postgresql.insert(table).on_conflict_do_nothing()
 
 
-def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+def batches[T](items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -18,7 +18,7 @@ class Coat(NamedTuple):
     colour: np.ndarray
     opacity: np.ndarray
 
-    def over(self, under: "Coat") -> "Coat":
+    def over(self, under: Coat) -> Coat:
         shown = under.opacity * (1 - self.opacity)
         colour = cv2.blendLinear(self.colour, under.colour, self.opacity + 1e-4, shown)
         return Coat(colour, self.opacity + shown)

@@ -42,7 +42,7 @@ def on_a_bottle(label: np.ndarray, wrap: float) -> np.ndarray:
 
 def _plate(side: int, ground: np.ndarray, rng: np.random.Generator) -> Coat:
     shape = np.zeros((side, side), np.uint8)
-    fill(shape, side / 2 * (1 + 0.98 * primitive(rng, rng.choice([4, 4, 64]))), 255)
+    fill(shape, side / 2 * (1 + 0.98 * primitive(rng, int(rng.choice([4, 4, 64])))), 255)
     return flat(shape / np.float32(255), contrasting(ground, rng, 0), rng)
 
 

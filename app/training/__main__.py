@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 from app.parallel import cap_library_threads
+lazy from app.training import steps
 
 STEPS = "embedding", "figures", "background", "verdict"
 
@@ -17,9 +18,7 @@ def main() -> None:
     parser.add_argument("sets", nargs="+", type=Path, help="folders with known answers")
     parser.add_argument("--start", choices=STEPS, default=STEPS[0], help="keep what comes before")
     arguments = parser.parse_args()
-    cap_library_threads()
-    from app.training import steps
-
+    cap_library_threads()  # before `steps` loads numpy
     for step in STEPS[STEPS.index(arguments.start) : -1]:
         print(f"Learning the {step}", flush=True)
         getattr(steps, step)()

@@ -70,7 +70,7 @@ def _lock_up(rng: Rng) -> np.ndarray:
 
 def _badge(rng: Rng) -> np.ndarray:
     ink, content = np.zeros((2, SIDE_PX, SIDE_PX), np.uint8)
-    shape = primitive(rng, rng.choice([4, 6, 64, 64])) * [1, rng.choice([1, 1, 1, 0.55])]
+    shape = primitive(rng, int(rng.choice([4, 6, 64, 64]))) * [1, rng.choice([1, 1, 1, 0.55])]
     for ring, radius in enumerate(np.cumprod([0.49, *rng.uniform(0.86, 0.96, rng.integers(3))])):
         fill(ink, SIDE_PX * (0.5 + radius * shape), 0 if ring % 2 else 255)
     drawn = _icon(rng) if rng.random() < 0.5 else _word(rng, 4)

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,6 @@ from app.storage.neighbours import open_store
 
 PHOTO_SIDE_PX = 480
 PLAIN = 0.3  # a picture with this share in one tone is artwork or print
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Truth(NamedTuple):
@@ -69,7 +66,9 @@ class IndexedCorpus(MemoryCorpus):
         return np.delete(np.arange(self.page_count), self.left_out)
 
 
-def on_every_core(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def on_every_core[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(function, items))
 

@@ -40,16 +40,15 @@ def seen_again(picture: np.ndarray, seed: int) -> dict[str, np.ndarray]:
 
 def overlapping(picture: np.ndarray, seed: int) -> list[np.ndarray]:
     rng = np.random.default_rng([15, seed])
-    height, width = (
-        picture.shape[:2] * rng.permutation([rng.uniform(0.6, 0.8), rng.uniform(0.8, 1)])
-    ).astype(int)
+    shares = rng.permutation([rng.uniform(0.6, 0.8), rng.uniform(0.8, 1)])
+    height, width = (shares * picture.shape[:2]).astype(int)
     return [_retaken(view, rng) for view in (picture[:height, :width], picture[-height:, -width:])]
 
 
 def _watermarked(rng: Rng) -> Member:
     mark, side, is_fixed = _ink(rng), rng.uniform(0.2, 0.42), rng.random() < 0.7
     place = rng.choice([0.03, 0.97, rng.random()], 2)
-    opacity, colour = min(rng.uniform(0.6, 1.4), 1), rng.choice([0, 255, 255])
+    opacity, colour = min(rng.uniform(0.6, 1.4), 1), int(rng.choice([0, 255, 255]))
     has_card, contrast = rng.random() < 0.25, min(rng.uniform(0.35, 2), 1)
 
     def member(rng: Rng, photo: np.ndarray) -> np.ndarray:
@@ -71,7 +70,7 @@ def _painted(rng: Rng) -> Member:
 def _framed(rng: Rng) -> Member:
     """As by an ornament, or by the bars of a screen or of a caption."""
     tiles = [_ink(rng) for _ in range(rng.choice([1, 12]))]
-    width, sides = int(rng.integers(28, 60)), rng.choice([1, 2, 4])
+    width, sides = int(rng.integers(28, 60)), int(rng.choice([1, 2, 4]))
 
     def member(rng: Rng, photo: np.ndarray) -> np.ndarray:
         return _bordered(cv2.resize(photo, (480, 400)), tiles, width, sides)
@@ -81,7 +80,7 @@ def _framed(rng: Rng) -> Member:
 
 def _badged(rng: Rng) -> Member:
     badge = np.full((360, 360, 3), 255, np.uint8)
-    shape = primitive(rng, rng.choice([4, 4, 6, 64, 64]))
+    shape = primitive(rng, int(rng.choice([4, 4, 6, 64, 64])))
     if len(shape) > 100 and rng.random() < 0.5:  # a seal's scalloped rim
         waves = np.cos(rng.integers(8, 24) * np.arctan2(*shape.T))[:, None]
         shape = shape * (0.95 + 0.05 * waves)

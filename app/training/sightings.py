@@ -69,7 +69,7 @@ def _backdrop(size: int, rng: Rng) -> np.ndarray:
     """From plain, through a blurred scene, to a sharp one."""
     left, top = rng.integers(0, 400 - size, 2)
     busy = _scene(int(rng.integers(BACKDROPS)))[top : top + size, left : left + size]
-    share = rng.choice([0, 0.15, 0.4, 1], p=[0.2, 0.25, 0.25, 0.3])
+    share = float(rng.choice([0, 0.15, 0.4, 1], p=[0.2, 0.25, 0.25, 0.3]))
     plain = np.full_like(busy, (rng.uniform(0, 255) + rng.normal(0, 30, 3)).clip(0, 255))
     return cv2.addWeighted(busy, share, plain, 1 - share, 0)
 

@@ -149,7 +149,7 @@ def test_pages_of_a_file_on_disk_from_several_threads(format, mode, tmp_path):
         with pytest.raises(InvalidRequest, match="no page 7"):
             document.render(7, 1000)
     assert [pixels.shape[:2] for pixels in rendered] == [page.shape for page in pages]
-    assert min(map(likeness, rendered, pages)) > 0.98
+    assert min(map(likeness, rendered, pages, strict=True)) > 0.98
 
 
 def test_a_tiff_thumbnail_is_not_a_page():

@@ -248,7 +248,7 @@ def _distinct(drafts: Sequence[Draft]) -> list[Draft]:
             crops.append(crop)
         else:
             index.rows[at] = places.united(index.rows[at], row)
-    return [*map(Draft, index.rows, crops)]
+    return [*map(Draft, index.rows, crops, strict=True)]
 
 
 def _check_count(count: int) -> None:

@@ -79,7 +79,7 @@ def _view(catalog: Catalog, place: PlaceRow) -> pictures.View | None:
     try:
         with open_document(crop_of(catalog, place)) as crop:
             return pictures.View(crop.render(1, MAX_SIDE_PX), (0, 0, *crop.page_sizes[0]))
-    except (NotFound, UnreadableImage):
+    except NotFound, UnreadableImage:
         return None
 
 

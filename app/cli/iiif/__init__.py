@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from app.errors import NotFound
 from app.signatures import head_of
-
-if TYPE_CHECKING:
-    from app.cli.client import Client, Json
+lazy from app.catalog.parameters import parse_metadata
+lazy from app.cli.client import Client, Json
+lazy from app.cli.iiif.adding import Harvest
 
 WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 JSON_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
@@ -33,17 +32,14 @@ def split_sources(arguments: Sequence[str]) -> tuple[list[str | Path], list[Path
 
 
 def results(
-    client: "Client",
+    client: Client,
     route: str,
     documents: Sequence[str | Path],
     metadata: str | None,
     replace: bool,
     overwrite: bool,
-) -> Iterator["Json"]:
+) -> Iterator[Json]:
     """Adds the documents' images to the collection at `route`. Results are as an import's."""
     if documents:
-        from app.catalog.parameters import parse_metadata
-        from app.cli.iiif.adding import Harvest
-
         harvest = Harvest(client, route, parse_metadata(metadata), replace, overwrite)
         yield from harvest.results(documents)

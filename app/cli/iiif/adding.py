@@ -16,6 +16,7 @@ from app.cli.iiif.presentation import Area, Scan, id_of, text_of, type_of
 from app.cli.output import progress_bar
 from app.errors import Conflict, InvalidRequest, ShapeseekError, TooLarge, UnreadableImage
 from app.iiif_keys import AREA_KEY, CANVAS_KEY, IMAGE_KEY, MANIFEST_KEY
+lazy from app.imaging import open_document
 
 FETCHES_AT_ONCE = 2  # a library's image server is shared by everyone
 NAME_PART_CHARACTERS = 100
@@ -173,14 +174,12 @@ def _area_of_file(scan: Scan, content: bytes) -> Area | None:
     """Where the whole file would lie on the canvas, even if only a part of it is painted."""
     if scan.area is None or scan.crop is None:
         return scan.area
-    from app.imaging import open_document  # slow to import, and seldom needed
-
     with open_document(content) as document:
         size = document.page_sizes[0]
     try:
         x, y, width, height = presentation.parse_xywh(scan.crop, size) or (0, 0, *size)
         across, down = scan.area[2] / width, scan.area[3] / height
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         return None
     return scan.area[0] - x * across, scan.area[1] - y * down, size[0] * across, size[1] * down
 

@@ -160,7 +160,7 @@ def _area_of(annotation: Json, canvas: Json) -> Area | None:
     try:
         width, height = float(canvas["width"]), float(canvas["height"])
         area = parse_xywh(_fragment_of(target), (width, height)) or (0, 0, width, height)
-    except (KeyError, TypeError, ValueError, OverflowError):
+    except KeyError, TypeError, ValueError, OverflowError:
         return None
     return area if math.isfinite(sum(area)) and min(area[2:]) > 0 else None
 

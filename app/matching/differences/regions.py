@@ -102,10 +102,11 @@ def _boxes(strength: np.ndarray, radius_px: int, to_page: np.ndarray) -> list[Re
     """Each holds a spot whose strength passes 1, and what nearly does round it."""
     gap = max(round(JOINED_WITHIN * max(strength.shape) / 2), radius_px, 2)
     count, labels = cv2.connectedComponents((strength > 0.7).astype(np.uint8))
-    is_kept = np.bincount(labels[strength > 1], minlength=count) >= radius_px**2
-    marked = cv2.dilate(is_kept[np.asarray(labels, np.int32)].astype(np.uint8), square(gap))
+    spots = np.asarray(labels, np.int32)
+    is_kept = np.bincount(spots[strength > 1], minlength=count) >= radius_px**2
+    marked = cv2.dilate(is_kept[spots].astype(np.uint8), square(gap))
     count, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
-    weights = np.bincount(labels[strength > 1], strength[strength > 1], count)
+    weights = np.bincount(np.asarray(labels, np.int32)[strength > 1], strength[strength > 1], count)
     regions: list[Region] = []
     for label in 1 + np.argsort(-weights[1:], kind="stable")[:MAX_REGIONS]:
         edge = carried(corners(tuple(stats[label, :4])), to_page) + 0.5

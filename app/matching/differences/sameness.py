@@ -48,7 +48,7 @@ class Sameness(NamedTuple):
     reason: Reason
     frame: Box = WHOLE  # where the first lies in the second, as shares of that one's sides
 
-    def reversed(self) -> "Sameness":
+    def reversed(self) -> Sameness:
         """Of two that are equally good, the first still leads."""
         low, high = np.reshape(self.frame, (2, 2))
         left, top, right, bottom = np.ravel([-low, 1 - low] / (high - low))

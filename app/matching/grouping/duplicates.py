@@ -87,7 +87,7 @@ def _candidates(sketched: Sketches, files: list[int], asking: set[int]) -> dict[
     for length, alike in by_length.items():
         if length and len(alike) > 1 and not asking.isdisjoint(alike):
             for (a, b), distance in _near_pairs(sketched, alike, asking).items():
-                if all(map(_look_same, sketched[a], sketched[b])):
+                if all(map(_look_same, sketched[a], sketched[b], strict=False)):
                     distances[a][b] = distances[b][a] = distance
     return {file: sorted(near, key=near.__getitem__) for file, near in distances.items()}
 
@@ -138,7 +138,7 @@ def _nearest_in_crowd(library: Library, files: list[int]) -> dict[int, list[int]
     vectors = np.zeros((len(files), sketches.CROWD_VECTOR_SIZE), np.float32)
     for row, file in enumerate(files):
         library.go_on()
-        if pages := [*map(sketches.crowd_vector, pictures(file), typical)]:
+        if pages := [*map(sketches.crowd_vector, pictures(file), typical, strict=False)]:
             vectors[row] = _folded(pages)
     found = nearest_among(vectors)(vectors, NEIGHBOURS + 1)[1]
     return {file: [files[at] for at in found[row] if at >= 0] for row, file in enumerate(files)}

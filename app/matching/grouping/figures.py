@@ -148,7 +148,7 @@ def _is_type(glyphs: _Blots, glyph_px: float) -> np.ndarray:
     left, _, right, bottom = glyphs.boxes[rows].T
     tall, wide = heights[rows], widths[rows]
     starts, ends = (np.searchsorted(bottom, bottom + way * (0.3 * tall + 1)) for way in (-1, 1))
-    for at, near in enumerate(map(slice, starts, ends)):
+    for at, near in enumerate(map(slice, starts, ends, strict=True)):
         gaps = np.maximum(left[near] - right[at], left[at] - right[near])
         is_like = (tall[near] > 0.55 * tall[at]) & (tall[near] < 1.8 * tall[at])
         gaps = gaps[is_like & (gaps > -0.3 * wide[at])]

@@ -1,16 +1,13 @@
 """What the grouping needs of a collection. A file is known by its place in a list."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from app.imaging import Region
 from app.imaging.pictures import View
 from app.matching.differences.sameness import Page
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class PageOf(NamedTuple):
@@ -27,16 +24,16 @@ class Library(Protocol):
 
     def pictures(
         self, file: int, side_px: int, numbers: Sequence[int] | None = None
-    ) -> Generator[np.ndarray, None, None]:
+    ) -> Generator[np.ndarray]:
         """These pages or else all, no larger than that."""
 
-    def pages(self, file: int, numbers: Sequence[int] | None = None) -> Generator[Page, None, None]:
+    def pages(self, file: int, numbers: Sequence[int] | None = None) -> Generator[Page]:
         """With all their pixels."""
 
     def part(self, page: PageOf, window: Region, side_px: int) -> np.ndarray | None:
         """A region inside a page."""
 
-    def each(self, work: Callable[[T], R], items: Sequence[T], until: float) -> Iterator[R]:
+    def each[T, R](self, work: Callable[[T], R], items: Sequence[T], until: float) -> Iterator[R]:
         """In order, on every core, while the progress rises to `until`."""
 
     def go_on(self) -> None:

@@ -45,7 +45,7 @@ class Place:
     log10_nfa: float = np.inf
     impression: Impression | None = None
     to_first: np.ndarray = field(default_factory=lambda: np.eye(3))
-    group: list["Place"] = field(default_factory=list, repr=False)
+    group: list[Place] = field(default_factory=list, repr=False)
 
     def __post_init__(self) -> None:
         self.group.append(self)

@@ -73,7 +73,7 @@ def _look_same(a: Glance, b: Glance, error: float) -> bool:
         return False
     contrast = cv2.max(local_range(a.thumbnail, 1), local_range(b.thumbnail, 1))
     stray = cv2.addWeighted(cv2.absdiff(a.thumbnail, b.thumbnail), 1, contrast, -slack, 0)
-    return stray[1:-1, 1:-1].max() <= NOISE_LEVELS
+    return bool(stray[1:-1, 1:-1].max() <= NOISE_LEVELS)
 
 
 def nearest_among(stored: np.ndarray) -> Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]:

@@ -38,7 +38,7 @@ class Link(NamedTuple):
     other: PageOf
     homography: np.ndarray  # from the page to the other
 
-    def reversed(self) -> "Link":
+    def reversed(self) -> Link:
         return Link(self.other, self.page, np.linalg.inv(self.homography))
 
 

@@ -29,7 +29,7 @@ class Background:
     arc_outcomes: np.ndarray
     crowding: float  # its share of look-alikes, against the built-in one
     summary: dict[str, Any]  # what it was learnt from, and its calibration
-    beneath: "Background | None" = None  # the built-in one, whose sample counts too
+    beneath: Background | None = None  # the built-in one, whose sample counts too
     ignored: int = NOBODY  # an owner in the sample
 
     def log10_nfa(self, total: float, clutter: float, pages: int) -> float:
@@ -61,7 +61,7 @@ class Background:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, blob: bytes) -> "Background":
+    def from_bytes(cls, blob: bytes) -> Background:
         """A collection's. Its sample is sorted by the built-in centres of the day it was learnt."""
         read, builtin = _read(blob), builtin_background()
         if not np.array_equal(read.centres, builtin.centres):

@@ -36,7 +36,7 @@ class CodeSample:
     features: Mapping[Form, np.ndarray]
 
     @classmethod
-    def learn(cls, pages: Sequence[Shapes], rng: np.random.Generator) -> "CodeSample":
+    def learn(cls, pages: Sequence[Shapes], rng: np.random.Generator) -> CodeSample:
         """Every element of every page is as likely to be drawn."""
         starts = np.cumsum([0, *map(len, pages)])
         drawn = np.sort(rng.choice(starts[-1], min(starts[-1], ELEMENTS_DRAWN), replace=False))
@@ -55,7 +55,7 @@ class CodeSample:
         return {f"{form.name}_codes": columns for form, columns in self.features.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "CodeSample":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> CodeSample:
         return cls({form: np.array(arrays[f"{form.name}_codes"]) for form in SAMPLE_SIZES})
 
 

@@ -13,7 +13,7 @@ import json
 import math
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,15 +46,13 @@ TRAITS = (
     "part",
 )
 
-Sums = TypeVar("Sums", float, np.ndarray)
-
 
 def as_photo(clutter: float) -> float:
     """From 0 for two drawings to 1 for a pair with a photo."""
     return float(np.interp(clutter, CLUTTERS, (0, 1)))
 
 
-def log_accidents(total: Sums, pages: int) -> Sums:
+def log_accidents[Sums: (float, np.ndarray)](total: Sums, pages: int) -> Sums:
     """ln of the number of strangers' poses that give such a sum by accident.
 
     Independent pieces would reach s with probability exp(-s). How many agree for one coincidence
@@ -65,7 +63,9 @@ def log_accidents(total: Sums, pages: int) -> Sums:
     return math.log(pages * POSES) + 0.5 * np.log1p(math.pi * root) - 2 * root
 
 
-def log10_nfa(total: Sums, clutter: Sums, pages: int, crowding: float = 1.0) -> Sums:
+def log10_nfa[Sums: (float, np.ndarray)](
+    total: Sums, clutter: Sums, pages: int, crowding: float = 1.0
+) -> Sums:
     """In a collection with `crowding` times the usual look-alikes.
 
     A few marks are near-twins, drawn alike by design, whose sums reach further than accidents do.

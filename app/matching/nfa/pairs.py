@@ -84,7 +84,9 @@ def _among_all(
         )
         rows, columns = np.flatnonzero(seen.exists)[rows], offered[kept.exists][columns]
         nfas = (scores + log10_tests).tolist()
-        elements += list(map(ElementMatch, nfas, seen.curves[rows], kept.curves[columns]))
+        elements += list(
+            map(ElementMatch, nfas, seen.curves[rows], kept.curves[columns], strict=True)
+        )
         pairs.append(np.column_stack([asked[rows], columns, flips[rows]]))
         asked_tags[seen.exists] |= _HAS_LONG_CODE
         offered_tags[kept.exists] |= _HAS_LONG_CODE

@@ -35,14 +35,14 @@ class Sample(NamedTuple):
     owners: np.ndarray
 
     @classmethod
-    def of(cls, descriptors: np.ndarray, owners: np.ndarray, centres: np.ndarray) -> "Sample":
+    def of(cls, descriptors: np.ndarray, owners: np.ndarray, centres: np.ndarray) -> Sample:
         cells = nearest_centres(descriptors, centres)
         order = np.argsort(cells, kind="stable")
         starts = np.searchsorted(cells[order], np.arange(len(centres) + 1))
         return cls(starts, descriptors[order], owners[order].astype(np.int16))
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Sample":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Sample:
         return cls(*(arrays[name] for name in cls._fields))
 
 

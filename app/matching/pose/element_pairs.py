@@ -24,7 +24,7 @@ class SortedFrames(NamedTuple):
     least_axes_px: float  # the norm of a frame's two axes together
 
     @classmethod
-    def of(cls, frames: np.ndarray) -> "SortedFrames":
+    def of(cls, frames: np.ndarray) -> SortedFrames:
         elements = np.argsort(frames[:, 0])
         coordinates = np.full((frames.shape[1], len(frames) + LANES), BEYOND_PX, np.float32)
         coordinates[:, : len(frames)] = frames[elements].T

@@ -4,7 +4,7 @@ Closest points can lock onto the wrong line of a text, or onto the middle of a b
 there. Elements know their partners from further away.
 """
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,8 +21,6 @@ MOST_PAIRS = 400  # from each source
 MIN_GAIN, MIN_EXTRA = 1.1, 2.0  # a second pose must win over this many times the pairs, and more
 MIN_CONSENSUS = 7  # pairs; any four give a homography
 TOLERANCE = 0.012  # of the side
-
-Misfit = TypeVar("Misfit", float, np.ndarray)
 
 
 class Correspondences(NamedTuple):
@@ -69,7 +67,7 @@ def trusted_at(hypothesis: Hypothesis, pose: np.ndarray, seen: np.ndarray) -> Hy
 
 
 @brief
-def weight_of(square: Misfit) -> Misfit:
+def weight_of[Misfit: (float, np.ndarray)](square: Misfit) -> Misfit:
     return 1 / (1 + square) ** 2
 
 

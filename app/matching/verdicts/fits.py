@@ -51,7 +51,7 @@ class Fit(NamedTuple):
         agreeing = agreeing_in_part(laid) if relation == "part" else laid.agreeing
         return Place(laid.pose, agreeing, relation, laid.inverted)
 
-    def in_its_own_page(self, chance: Chance) -> "Fit":
+    def in_its_own_page(self, chance: Chance) -> Fit:
         """Judged against the rest of its page too, where a word's letters are all found again."""
         laid, stored = self.overlay.paired, self.stored
         seen, kept = laid.pairs[:, 0], laid.pairs[:, 1].copy()

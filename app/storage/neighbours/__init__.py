@@ -3,6 +3,7 @@
 from app.storage.neighbours.interface import DamagedSnapshot, NeighbourIndex, NeighbourStore
 from app.storage.neighbours.local import LocalStore, warm_up
 from app.storage.neighbours.memory import return_freed_memory
+lazy from app.storage.neighbours.milvus import MilvusStore  # needs the `milvus` extra
 
 __all__ = [
     "DamagedSnapshot",
@@ -17,6 +18,4 @@ __all__ = [
 def open_store(milvus_url: str | None = None, milvus_token: str | None = None) -> NeighbourStore:
     if not milvus_url:
         return LocalStore()
-    from app.storage.neighbours.milvus import MilvusStore  # needs the `milvus` extra
-
     return MilvusStore(milvus_url, milvus_token)

@@ -56,7 +56,7 @@ class PageTable:
     def without(self, keys: np.ndarray) -> Self:
         return replace(self, alive=self.alive & ~np.isin(self.keys, keys))
 
-    def compacted(self) -> "PageTable":
+    def compacted(self) -> PageTable:
         return PageTable().extended(self.keys[self.alive], self.sizes[self.alive])
 
     def renumbered(self, ids: np.ndarray) -> np.ndarray:

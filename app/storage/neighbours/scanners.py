@@ -79,7 +79,7 @@ class ListScanner:
         return SAMPLES_PER_CELL * _cells_for(vector_count)
 
     @classmethod
-    def trained(cls, sample: np.ndarray, vector_count: int, previous: "Scanner") -> Self:
+    def trained(cls, sample: np.ndarray, vector_count: int, previous: Scanner) -> Self:
         dimension = sample.shape[1]
         cells = learn_cells(sample, _cells_for(vector_count))
         # Under the same codebook, decoded vectors get their old codes back and lose nothing more.
