@@ -36,7 +36,7 @@ KINDS: dict[str, Callable[[Run], None]] = {
 
 KINDS_THAT_DECODE = ("import", "searches", "reextraction")
 
-# After a crash these take turns until their next result, so no file is blamed for another's.
+# After a crash these take turns with the files that were under way, so none is blamed for another.
 _one_suspect = threading.Lock()
 
 log = logging.getLogger(__name__)
@@ -63,13 +63,13 @@ def _attempt(catalog: Catalog, job_id: str, is_retry: bool) -> None:
     with ExitStack() as turn:
         with catalog.database.read() as connection:
             job = jobs.get(connection, job_id)
-        if job.fruitless_starts and job.kind in KINDS_THAT_DECODE:
+        if (job.fruitless_starts or job.result_count) and job.kind in KINDS_THAT_DECODE:
             turn.enter_context(_one_suspect)
         with catalog.database.write() as connection:
             if not jobs.start(connection, job_id, is_retry):
                 return
             job = jobs.get(connection, job_id)
-            run = Run(catalog, job, jobs.parameters(connection, job.key), on_result=turn.close)
+            run = Run(catalog, job, jobs.parameters(connection, job.key), on_cleared=turn.close)
         _run_to_its_end(run)
 
 

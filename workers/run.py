@@ -33,7 +33,7 @@ class Stopped(Exception):
 
 class Run:
     def __init__(
-        self, catalog: Catalog, job: JobRow, task: dict[str, Any], on_result: Callable[[], None]
+        self, catalog: Catalog, job: JobRow, task: dict[str, Any], on_cleared: Callable[[], None]
     ) -> None:
         self.catalog = catalog
         self.job = job
@@ -41,7 +41,7 @@ class Run:
         self.summary: dict[str, Any] = dict(job.result or {})
         self.position = job.result_count
         self.is_stopped = False
-        self._on_result = on_result
+        self._on_cleared = on_cleared  # of the suspicion that it killed the last worker
         self._progress = job.progress
         self._reported_at = time.monotonic()
 
@@ -77,7 +77,6 @@ class Run:
             raise Stopped
         self.summary = summary
         self.position += len(results)
-        self._on_result()
 
     def process[T](
         self,
@@ -112,6 +111,7 @@ class Run:
             for position in range(self.position, min(self.position + MAX_ITEMS_UNDER_WAY, count)):
                 commit([attempt(position)])
                 self.report(self.position / count)
+        self._on_cleared()
         with (
             ThreadPoolExecutor(CORES, "item") as pool,
             closing(map_ahead(pool, attempt, range(self.position, count))) as outcomes,

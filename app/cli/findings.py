@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -34,9 +34,10 @@ commands = typer.Typer(
 )
 
 
-class Findings(NamedTuple):
-    client: Client
-    route: str  # of the collection
+class Findings:
+    def __init__(self, client: Client, route: str) -> None:
+        self.client = client
+        self.route = route  # of the collection
 
     def all(self) -> list[Json]:
         return list(self.client.items(f"{self.route}/findings"))

@@ -15,6 +15,7 @@ from tests.matching.sightings import (
     ask,
     mark,
     pages_of,
+    resized,
     scene,
     stamped,
     stored_marks,
@@ -57,6 +58,30 @@ def test_shared_part_is_not_a_match(draw):
     assert not any(ranking.matches for ranking in strangers)
     sharing = sum(bool(ranking.shared_parts) for ranking in strangers)
     assert sharing >= SHARING - 1 if draw in (watermarked, headed) else sharing == 0
+
+
+def ornamented(number):
+    page, tile = scene(number, 480, 400), resized(mark(3), 40)
+    page[:40] = page[-40:] = np.tile(tile, (1, 12, 1))
+    page[:, :40] = page[:, -40:] = np.tile(tile, (10, 1, 1))
+    return page
+
+
+def sealed(number):
+    page = stamped(np.full((460, 460, 3), 255, np.uint8), mark(number + 20), 105, 105, 250)[0]
+    angles = np.linspace(0, 2 * np.pi, 720)
+    for radius, depth in ((208, 10), (184, 0)):
+        rim = (radius + depth * np.cos(14 * angles)) * [np.cos(angles), np.sin(angles)]
+        cv2.polylines(page, [np.int32(230 + rim.T)], True, (0, 0, 0), 9, cv2.LINE_AA)
+    return page
+
+
+@pytest.mark.parametrize("draw", [ornamented, sealed])
+def test_a_rich_border_round_another_picture_is_not_a_match(draw):
+    pages = [shapes_of(synthetic.wear(draw(number), number)) for number in range(SHARING)]
+    assert pages_of(ask(draw(0), pages)) == [0]
+    strangers = [ask(draw(number), pages) for number in range(SHARING, 2 * SHARING)]
+    assert not any(ranking.matches for ranking in strangers)
 
 
 def test_stray_arcs_do_not_make_a_match_of_a_watermark_on_soft_photos():

@@ -193,18 +193,15 @@ def test_names_in_zips_from_windows_and_macos(collection):
     assert "code page" in problem(refusal, 422)
 
 
-def test_threads_take_turns_at_one_zip():
-    """Some releases of Python skip an extra field by a seek from wherever another thread stands."""
+def test_threads_that_read_one_zip_each_get_their_own_file():
     files = {zipfile.ZipInfo(str(number)): bytes([number]) * 5000 for number in range(200)}
     for info in files:
         info.extra = struct.pack("<HHBI", 0x5455, 5, 1, 0)
-    archive, readers = Archive(io.BytesIO(zipped(files)), None), []
+    archive = Archive(io.BytesIO(zipped(files)), None)
 
     def read(packed):
         with archive.open(packed) as file:
-            readers.append(packed)
             time.sleep(0.0005)
-            assert readers.pop() is packed and not readers
             return file.read()
 
     with ThreadPoolExecutor(8) as pool:

@@ -11,7 +11,7 @@ from app.matching.nfa.evidence import log_accidents
 RELATIVE_EPSILON = 0.01  # a stored page that passes at this may be a relative, not chance
 TAIL_EPSILON = 0.5
 # Look-alikes gather round a few queries, so fewer searches meet one than there are strangers.
-USUAL_SHARE = 0.15
+USUAL_SHARE = 0.09
 PRIOR_WEIGHT = 3.0  # the usual crowding counts as this many strangers seen
 REPORTED_EPSILONS = 1.0, 0.3, 0.1, 0.03, 0.01
 
