@@ -24,6 +24,7 @@ class Extent(NamedTuple):
     stored_shown: float  # of the picture's patches that agree, those out of view counted
     query_shown: float
     concord: float  # of those in which both have contour, that agree at least faintly
+    covered: float  # of those in which either has contour, that agree
     middle: float  # that agree there
     worst_conflict: float  # in any three by three
 
@@ -34,7 +35,7 @@ def extent_of(sides: tuple[np.ndarray, np.ndarray], tallies: np.ndarray) -> Exte
     _, rows, columns = votes.shape
     shown, voted = np.zeros(2), np.full(2, 1e-9)
     conflicts = np.zeros((rows + 2, columns + 2))  # of each three by three, by its last patch
-    concord = shared = middle = middle_agrees = 1e-9
+    concord = shared = agreeing = either = middle = middle_agrees = 1e-9
     for row in range(rows):
         for column in range(columns):
             for side in range(2):
@@ -44,6 +45,7 @@ def extent_of(sides: tuple[np.ndarray, np.ndarray], tallies: np.ndarray) -> Exte
             most = max(excess[0, row, column], excess[1, row, column])
             shared, concord = shared + both, concord + both * _ramp(most, FAINTLY)
             agrees = both * _ramp(most, AGREEING)
+            agreeing, either = agreeing + agrees, either + votes[:, row, column].max()
             away = ((column + 0.5) / columns - 0.5) ** 2 + ((row + 0.5) / rows - 0.5) ** 2
             nearness = math.exp(-away / (2 * MIDDLE**2))
             middle, middle_agrees = middle + nearness, middle_agrees + nearness * agrees
@@ -52,6 +54,7 @@ def extent_of(sides: tuple[np.ndarray, np.ndarray], tallies: np.ndarray) -> Exte
         tallies[0].in_view * inside[0] * shown[0] / voted[0],
         tallies[1].in_view * inside[1] * shown[1] / voted[1],
         concord / shared,
+        agreeing / either,
         middle_agrees / middle,
         conflicts.max(),
     )
@@ -76,10 +79,8 @@ def _patches(sides: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarr
             everywhere += arc.weight
             if -0.03 <= x <= 1.03 and -0.03 <= y <= 1.03:
                 row, column = min(int(y * rows), rows - 1), min(int(x * columns), columns - 1)
-                held, present[side, row, column] = (
-                    held + arc.weight,
-                    present[side, row, column] + arc.weight,
-                )
+                held += arc.weight
+                present[side, row, column] += arc.weight
                 excess[side, row, column] += arc.weight * (arc.agrees - arc.astray)
         inside[side] = held / everywhere
         for row in range(rows):

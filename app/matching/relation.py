@@ -28,17 +28,18 @@ TRAITS = (
     "one",
     "arcs_span",
     "elements_span",
-    # The rest are means over the octaves. The first is of the picture of which more is shown.
+    # The rest are means over the octaves, for the picture of which more is shown.
     "shown",
-    "other_shown",
     "concord",
+    "covered",
     "middle",
-    "exactly",
+    "exact_beside_nothing",
     "exact_beside_conflict",
-    "share",
     "part_share",
     "part_size",
     "cuts",
+    "rareness",
+    "richness",
 )
 MANY_CUTS = 8
 FRAME_DIRECTIONS, FRAME_SHARE = 3.5, 0.5  # at most
@@ -89,15 +90,16 @@ def _traits_at(laid: Overlay) -> tuple[float, ...]:
     exactly = tallies["exactly"][side]
     return (
         extent[side],
-        extent[1 - side],
         extent.concord,
+        extent.covered,
         extent.middle,
-        exactly,
+        exactly * (1 - extent[side]),
         exactly * extent.worst_conflict,
-        tallies["share"][side],
         tallies["share"][STORED_PART + side],
         max(tallies["in_view"][STORED_PART:]),
         min(laid.cuts / MANY_CUTS, 1),
+        laid.paired.rareness,
+        math.log1p(laid.paired.evidence),
     )
 
 

@@ -22,7 +22,7 @@ from app.matching.relation import TRAITS, is_a_frame
 from app.matching.verdicts.fits import Fit
 from app.shapes import Shapes
 from app.training.sets import Case, KnownSet, on_every_core, shapes_of
-from app.training.shared_parts import family, overlapping, seen_again
+from app.training.shared_parts import alone_and_on, family, overlapping, seen_again
 
 LEAST_SUM = 28.0  # a fit with less is seldom meaningful, so its relation is never asked
 # Of each kind: its families, the pictures that each stores, and the cost of calling a pair a match.
@@ -33,7 +33,7 @@ FAMILIES = {
     "badge": (160, 6, 1.0),
     "lock-up": (60, 4, 1.0),
     "name": (60, 6, 1.0),
-    "frame": (60, 4, 0.7),
+    "frame": (60, 4, 1.8),
     "mark in a photo": (50, 4, 0.3),
 }
 ASKING = 3  # pictures of each family
@@ -116,10 +116,14 @@ def _of_a_family(photos: Sequence[np.ndarray], task: tuple[int, str]) -> list[Ex
         for fit in _meaningful(shapes_of(picture, True), corpus, builtin_background())
     ]
     name, view = list(seen_again(pictures[0], seed).items())[turn % 3]
-    matches = {name: [view, pictures[0]][:: 1 if turn % 2 else -1]}
+    matches = {
+        name: [view, pictures[0]],
+        "a mark alone": alone_and_on(photos[seed % len(photos)], seed),
+    }
     if kind not in ("badge", "lock-up", "name"):  # what two halves of those share is a part indeed
         matches["overlap"] = overlapping(pictures[1], seed)
-    for name, (query, stored) in matches.items():
+    for name, pair in matches.items():
+        query, stored = pair[:: 1 if turn % 2 else -1]
         alone = MemoryCorpus([shapes_of(stored)])
         fits = _meaningful(shapes_of(query, True), alone, builtin_background())
         examples += [Example(name, half, True, DRAWN_MATCH_COST, fit.traits) for fit in fits[:1]]

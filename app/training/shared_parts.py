@@ -45,6 +45,19 @@ def overlapping(picture: np.ndarray, seed: int) -> list[np.ndarray]:
     return [_retaken(view, rng) for view in (picture[:height, :width], picture[-height:, -width:])]
 
 
+def alone_and_on(photo: np.ndarray, seed: int) -> list[np.ndarray]:
+    """A mark, and the photo that bears it: what would be a part is here all of one picture."""
+    rng, photo = np.random.default_rng([16, seed]), photo.copy()
+    mark = artwork(_seed(rng))
+    ink = 1 - mark[..., 0] / np.float32(255)
+    box = _box(photo, ink, np.exp(rng.uniform(np.log(0.12), np.log(0.5))), rng.random(2))
+    colour = 255 * int(box.mean() < 128)
+    if rng.random() < 0.6:
+        box[:] = 255 - colour
+    _paint(box, ink, colour)
+    return [mark, synthetic.wear(photo, seed) if rng.random() < 0.5 else photo]
+
+
 def _watermarked(rng: Rng) -> Member:
     mark, side, is_fixed = _ink(rng), rng.uniform(0.2, 0.42), rng.random() < 0.7
     place = rng.choice([0.03, 0.97, rng.random()], 2)

@@ -26,21 +26,21 @@ def extent(stored, query, in_view=(1, 1)):
 
 
 def test_a_copy_agrees_everywhere_as_far_as_it_is_in_view():
-    assert extent(lattice(), lattice(), (1, 0.25)) == pytest.approx((1, 0.25, 1, 1, 0), abs=1e-6)
+    assert extent(lattice(), lattice(), (1, 0.25)) == pytest.approx((1, 0.25, 1, 1, 1, 0), abs=1e-6)
 
 
 def test_what_a_wrong_pose_finds_too_is_no_agreement():
     stripes = lattice(astray=1)
-    assert extent(stripes, stripes) == pytest.approx((0, 0, 0, 0, 1), abs=1e-6)
+    assert extent(stripes, stripes) == pytest.approx((0, 0, 0, 0, 0, 1), abs=1e-6)
 
 
 def test_what_differs_conflicts_and_what_is_hidden_does_not():
     is_left = np.arange(SIDE) < 40
     beside_another = extent(lattice(is_left), lattice(is_left))
-    assert beside_another[:3] == pytest.approx([4 / 7] * 3)
+    assert beside_another[:4] == pytest.approx([4 / 7] * 4)
     assert beside_another.worst_conflict == pytest.approx(1)
     hidden = extent(lattice(is_left), lattice(is_present=is_left))
-    assert hidden[:3] == pytest.approx([4 / 7, 1, 1])
+    assert hidden[:4] == pytest.approx([4 / 7, 1, 1, 4 / 7])
     assert hidden.worst_conflict == pytest.approx(0, abs=1e-6)
 
 

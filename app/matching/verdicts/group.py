@@ -48,6 +48,7 @@ class GroupVerdict:
         self._tried: dict[int, list[Sighting]] = {}  # by fingerprint, so that copies score alike
         self.matched: dict[int, list[Sighting]] = {}
         self.sharing: dict[int, list[Sighting]] = {}  # the pages that have only parts
+        self._surest_parts: dict[int, float] = {}
         self._refused: set[int] = set()
         self.failed: list[Fit] = []
 
@@ -135,10 +136,7 @@ class GroupVerdict:
         queue = deque(sorted(candidates, key=lambda candidate: -candidate.promise))
         passes = failures = 0
         while round_ := self._next_round(queue, self._patience + passes // 2 - failures):
-            views = [candidate.hypothesis for candidate in round_]
-            tasks = [
-                (Trial(self._rules, v.votes, self.sharing.get(v.votes.page, ())), v) for v in views
-            ]
+            tasks = [(self._next_trial(view.votes), view) for _, view in round_]
             with closing(shared_map(lambda task: task[0].judge(task[1]), tasks)) as trials:
                 for candidate in round_:
                     if self._is_settled_before(candidate):
@@ -151,6 +149,10 @@ class GroupVerdict:
                     )
                     passes, failures = passes + has_passed, failures + (not has_passed)
         return passes > 0 and not queue and not self.is_full
+
+    def _next_trial(self, votes: Votes) -> Trial:
+        parts, surest = self.sharing.get(votes.page, ()), self._surest_parts.get(votes.page, 0.0)
+        return Trial(self._rules, votes, parts, surest)
 
     @property
     def _patience(self) -> int:
@@ -183,6 +185,7 @@ class GroupVerdict:
 
     def _take(self, votes: Votes, trial: Trial) -> None:
         self.failed += trial.failed
+        self._surest_parts[votes.page] = trial.surest_part
         self._tried[self._fingerprint(votes)] = trial.passed
         self._record(votes.page, trial.passed)
         if trial.passed:

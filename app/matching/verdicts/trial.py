@@ -31,6 +31,7 @@ MIN_PROMISE = 0.25  # once a page has matched, a less promising pose is not wort
 SECOND_LOOK_SUPPORT, SECOND_LOOK_ELEMENTS = 3.0, 3.0
 RICH_ELEMENTS, ENOUGH_SHARES = (8.0, 16.0), (0.55, 0.75)
 SURE_SUM, TRAILING_SUPPORT = 100.0, 0.6
+ECHO = 0.5  # a page is no match for a fit with less than this share of a shared part's sum
 MAX_INSTANCES, MAX_PARTS = 256, 4
 
 
@@ -57,15 +58,22 @@ class Sighting(NamedTuple):
 
 
 class Trial:
-    def __init__(self, rules: Rules, votes: Votes, passed: Sequence[Sighting] = ()) -> None:
+    def __init__(
+        self, rules: Rules, votes: Votes, passed: Sequence[Sighting] = (), surest_part: float = 0.0
+    ) -> None:
         self._rules, self._votes = rules, votes
         self.page = votes.page
         self.passed = list(passed)
         self.failed: list[Fit] = []
+        self.surest_part = surest_part  # its sum, before it is judged against its own page
 
     def judge(self, hypothesis: Hypothesis) -> Self:
-        passes = self._try(hypothesis)
-        return self.find_other_instances() if passes and self._rules.seeks_instances else self
+        if self._try(hypothesis) and self._rules.seeks_instances:
+            self.find_other_instances()
+        # A shared border also fits when it is stretched or slid along: poorly, and everywhere.
+        if all(one.is_part or one.fit.total < ECHO * self.surest_part for one in self.passed):
+            self.passed = [one for one in self.passed if one.is_part]
+        return self
 
     def find_other_instances(self) -> Self:
         """Try the pairs that no instance explains, until they give no more."""
@@ -93,6 +101,7 @@ class Trial:
             return False
         if self._is_meaningful(fit) and not is_a_frame(fit.overlay):
             sighting = Sighting(fit, fit.place)
+            self.surest_part = max(self.surest_part, fit.total * sighting.is_part)
             if not self._is_new(sighting):
                 return False
             if sighting.is_part:
