@@ -22,7 +22,13 @@ from app.matching.relation import TRAITS, is_a_frame
 from app.matching.verdicts.fits import Fit
 from app.shapes import Shapes
 from app.training.sets import Case, KnownSet, on_every_core, shapes_of
-from app.training.shared_parts import alone_and_on, family, overlapping, seen_again
+from app.training.shared_parts import (
+    alone_and_on,
+    family,
+    overlapping,
+    seen_again,
+    with_a_bare_middle,
+)
 
 LEAST_SUM = 28.0  # a fit with less is seldom meaningful, so its relation is never asked
 # Of each kind: its families, the pictures that each stores, and the cost of calling a pair a match.
@@ -31,6 +37,7 @@ FAMILIES = {
     "watermark": (200, 7, 5.0),
     "print": (50, 4, 5.0),
     "badge": (160, 6, 1.0),
+    "badge in a photo": (60, 6, 0.3),
     "lock-up": (60, 4, 1.0),
     "name": (60, 6, 1.0),
     "frame": (60, 4, 1.8),
@@ -120,7 +127,14 @@ def _of_a_family(photos: Sequence[np.ndarray], task: tuple[int, str]) -> list[Ex
         name: [view, pictures[0]],
         "a mark alone": alone_and_on(photos[seed % len(photos)], seed),
     }
-    if kind not in ("badge", "lock-up", "name"):  # what two halves of those share is a part indeed
+    if turn % 3 == 0:
+        matches["with a bare middle"] = with_a_bare_middle(photos[-seed % len(photos)], seed)
+    if kind not in (
+        "badge",
+        "badge in a photo",
+        "lock-up",
+        "name",
+    ):  # what two halves of those share is a part indeed
         matches["overlap"] = overlapping(pictures[1], seed)
     for name, pair in matches.items():
         query, stored = pair[:: 1 if turn % 2 else -1]

@@ -45,6 +45,16 @@ def overlapping(picture: np.ndarray, seed: int) -> list[np.ndarray]:
     return [_retaken(view, rng) for view in (picture[:height, :width], picture[-height:, -width:])]
 
 
+def with_a_bare_middle(photo: np.ndarray, seed: int) -> list[np.ndarray]:
+    """Twice. Its contours lie where a shared border's do, but nothing else differs."""
+    rng, (height, width) = np.random.default_rng([17, seed]), photo.shape[:2]
+    bare: np.ndarray = np.zeros((height, width), np.float32)
+    _box(bare, bare, rng.uniform(0.6, 0.9), rng.uniform(0.2, 0.8, 2))[:] = 1
+    bare = cv2.blur(bare, (width // 10, height // 10))
+    picture = cv2.blendLinear(np.full_like(photo, photo.mean((0, 1))), photo, bare, 1 - bare)
+    return [picture, _retaken(_box(picture, bare, rng.uniform(0.85, 1), rng.random(2)), rng)]
+
+
 def alone_and_on(photo: np.ndarray, seed: int) -> list[np.ndarray]:
     """A mark, and the photo that bears it: what would be a part is here all of one picture."""
     rng, photo = np.random.default_rng([16, seed]), photo.copy()
@@ -109,6 +119,19 @@ def _badged(rng: Rng) -> Member:
     return member
 
 
+def _badged_and_photographed(rng: Rng) -> Member:
+    """Half are the artwork, and half a close view of it in some finish, such as chrome."""
+    badged = _badged(rng)
+
+    def member(rng: Rng, photo: np.ndarray) -> np.ndarray:
+        badge, ground = badged(rng, photo), cv2.resize(photo[:24, :24], (256, 256))
+        return (
+            badge if rng.random() < 0.5 else synthetic.photograph(badge, ground, 240, _seed(rng))[0]
+        )
+
+    return member
+
+
 def _locked_up(rng: Rng) -> Member:
     mark, is_turned = artwork(_seed(rng)), rng.random() < 0.5
 
@@ -157,6 +180,7 @@ def _printed(rng: Rng) -> Member:
 KINDS: dict[str, Callable[[Rng], Member]] = {
     "watermark": _watermarked,
     "badge": _badged,
+    "badge in a photo": _badged_and_photographed,
     "print": _printed,
     "mark in a photo": _painted,
     "lock-up": _locked_up,

@@ -1,10 +1,12 @@
 """The weights of the sum of evidence, from sets with known answers.
 
-They part right pages from wrong ones. Their scale is then set by the queries that have no match.
+They part right pages from wrong ones. Their scale is then set by the strangers, for two drawings
+and for photos apart, or the one kind would use up what the other leaves.
 """
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +16,22 @@ from scipy.special import expit
 from app.matching import Background, Corpus, builtin_background
 from app.matching.learning import fits_of
 from app.matching.memory_corpus import MemoryCorpus
-from app.matching.nfa.evidence import TRAITS, Weights, log10_nfa
+from app.matching.nfa.evidence import TRAITS, Weights, as_photo, log10_nfa
 from app.training.sets import Case, KnownSet, on_every_core
 
 SMALL_COLLECTIONS = 1, 1, 2, 20  # pages
 SHARPNESS = 4.0  # of the loss, in the logarithm of a sum
-COSTS = 1.0, 1.5, 4.0  # of a miss, of a wrong page beside the right one, and of a false alarm
+STRANGER_COST = 4.0  # beside that of a miss
 EVENING = 0.6  # the power to which the sets are made to weigh alike
 RIDGE = 3.0
 EPSILON = 0.01
-FALSE_ALARMS = 0.014  # at it, among the fitted queries. Over half are marks that ask marks
+# The share of the searches that accept a stranger at it: among drawings, and with a photo. Most of
+# the first are marks that ask marks, and the look-alikes that they meet earn what a half-hidden
+# mark does.
+FALSE_ALARMS = 0.013, 0.01
+RELATIVE_SUM = (
+    100.0  # beside the right page, one with more is its kin, such as a brewery's other label
+)
 _NO_READINGS = np.empty((0, 3 + len(TRAITS)))
 
 
@@ -37,7 +45,8 @@ class Search(NamedTuple):
     is_absent: bool
     right: np.ndarray
     wrong: np.ndarray
-    wrong_matches: np.ndarray  # those of them that are more than a part
+    wrong_matches: np.ndarray  # those of them that are more than a part, less the next
+    kin: np.ndarray
 
 
 def gather(known: KnownSet, corpus: Corpus, background: Background) -> list[Search]:
@@ -60,17 +69,28 @@ def gather_small(known: KnownSet) -> list[Search]:
 
 
 def fit(searches: Sequence[Search]) -> Weights:
-    weights = _parting(searches)
-    absent = [search for search in searches if search.is_absent]
+    weights, tried = _parting(searches), [search for search in searches if len(search.wrong)]
+    with_photos = np.array([as_photo(np.median(search.wrong[:, 0])) > 0.5 for search in tried])
+    one, photo = np.eye(len(TRAITS))[[TRAITS.index("one"), TRAITS.index("photo")]]
+    for is_photo, traits in ((False, one), (True, photo), (False, one - photo), (True, photo)):
+        alike = list(compress(tried, with_photos == is_photo))
+        weights = _scaled(weights, traits, alike, FALSE_ALARMS[is_photo])
+    return weights
 
-    def scaled(logarithm: float) -> Weights:
-        return weights._replace(traits=weights.traits + logarithm * np.eye(len(TRAITS))[0])
 
-    def excess(logarithm: float) -> float:
-        nfas = [_log10_nfa(search, search.wrong_matches, scaled(logarithm)) for search in absent]
-        return np.quantile(nfas, FALSE_ALARMS) - np.log10(EPSILON)
+def _scaled(
+    weights: Weights, traits: np.ndarray, searches: Sequence[Search], share: float
+) -> Weights:
+    """Moved along `traits` until that share of the searches accept a stranger."""
 
-    return scaled(brentq(excess, -10, 10, xtol=1e-3))
+    def moved(step: float) -> Weights:
+        return weights._replace(traits=weights.traits + step * traits)
+
+    def excess(step: float) -> float:
+        nfas = [_log10_nfa(search, search.wrong_matches, moved(step)) for search in searches]
+        return np.quantile(nfas, share) - np.log10(EPSILON)
+
+    return moved(brentq(excess, -10, 10, xtol=1e-3))
 
 
 def held_out_scores(searches: Sequence[Search], small: Sequence[Search]) -> dict[str, float]:
@@ -79,9 +99,8 @@ def held_out_scores(searches: Sequence[Search], small: Sequence[Search]) -> dict
     for half in (0, 1):
         weights = fit([search for search in searches if search.half != half])
         for search in (s for s in (*searches, *small) if s.half == half):
-            right, wrong = (
-                _log10_nfa(search, rows, weights) for rows in (search.right, search.wrong_matches)
-            )
+            rivals = np.concatenate([search.wrong_matches, search.kin])
+            right, wrong = (_log10_nfa(search, rows, weights) for rows in (search.right, rivals))
             passes = min(right, wrong) < np.log10(EPSILON)
             marks.setdefault(search.track, []).append(
                 passes and (search.is_absent or right < wrong)
@@ -95,7 +114,7 @@ def _log10_nfa(search: Search, rows: np.ndarray, weights: Weights) -> float:
 
 
 def _search(name: str, number: int, case: Case, corpus: Corpus, background: Background) -> Search:
-    right, wrong, wrong_matches = [_NO_READINGS], [_NO_READINGS], [_NO_READINGS]
+    right, wrong, wrong_matches, kin = ([_NO_READINGS] for _ in range(4))
     for found in fits_of(case.query.as_query(), corpus, background):
         is_right, is_match = (
             found.hypothesis.votes.page in case.right,
@@ -104,14 +123,16 @@ def _search(name: str, number: int, case: Case, corpus: Corpus, background: Back
         rows = np.insert(found.readings, 0, found.clutter, axis=1)
         right += [rows] * (is_right and is_match)
         wrong += [rows] * (not is_right)
-        wrong_matches += [rows] * (not is_right and is_match)
+        is_kin = bool(case.right) and found.total > RELATIVE_SUM
+        wrong_matches += [rows] * (not is_right and is_match and not is_kin)
+        kin += [rows] * (not is_right and is_match and is_kin)
     return Search(
         f"{name} {case.track}".strip(),
         min(case.right, default=number // len(SMALL_COLLECTIONS)) % 2,
         corpus.page_count,
         background.crowding,
         not case.right,
-        *map(np.concatenate, (right, wrong, wrong_matches)),
+        *map(np.concatenate, (right, wrong, wrong_matches, kin)),
     )
 
 
@@ -121,8 +142,8 @@ def _parting(searches: Sequence[Search]) -> Weights:
     sizes = Counter(s.track.split()[0] for s in searches if not s.is_absent)
     shares = {name: (sizes.total() / len(sizes) / size) ** EVENING for name, size in sizes.items()}
     right = [s for s in searches if len(s.right)]
-    groups = [(s.right, -1, COSTS[0] * shares[s.track.split()[0]], s.pages) for s in right]
-    groups += [(s.wrong, 1, COSTS[1 + s.is_absent], s.pages) for s in searches if len(s.wrong)]
+    groups = [(s.right, -1, shares[s.track.split()[0]], s.pages) for s in right]
+    groups += [(s.wrong, 1, STRANGER_COST, s.pages) for s in searches if len(s.wrong)]
     rows = np.concatenate([group[0] for group in groups])[:, 1:]
     signs, costs, pages = np.array([group[1:] for group in groups]).T
     counts = [len(group[0]) for group in groups]

@@ -44,6 +44,7 @@ TRAITS = (
     "bending",
     "polarity",
     "part",
+    "photo",
 )
 
 
@@ -99,7 +100,9 @@ def fitted_weights() -> Weights:
 
 
 @brief
-def readings(tallies: np.ndarray, elements: float, rareness: float, bending: float) -> np.ndarray:
+def readings(
+    tallies: np.ndarray, elements: float, rareness: float, bending: float, photo: float
+) -> np.ndarray:
     """A row for each tally: the evidence of its arcs, that of the elements, then the `TRAITS`."""
     rows = np.empty((len(tallies), 2 + len(TRAITS)))
     for row in range(len(tallies)):
@@ -122,5 +125,6 @@ def readings(tallies: np.ndarray, elements: float, rareness: float, bending: flo
             100 * bending,
             abs(own.polarity),
             1.0 if row in (STORED_PART, QUERY_PART) else 0.0,
+            photo,
         )
     return rows

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from app.matching.nfa.elements import distances_elsewhere, element_evidence
-from app.matching.nfa.evidence import fitted_weights, readings
+from app.matching.nfa.evidence import as_photo, fitted_weights, readings
 from app.matching.nfa.overlay import Chance, Overlay, overlays
 from app.matching.nfa.rareness import Rareness
 from app.matching.pose.alignment import HOMOGRAPHY
@@ -75,9 +75,11 @@ def best_fit(
     found = overlays(query, page, chance, chances, pose, centre, radius, model)
     if not found:
         return None
+    clutter = clutter_of(found)
+    photo = as_photo(clutter)
     rows = np.concatenate(
         [
-            readings(laid.tallies, laid.paired.evidence, laid.paired.rareness, laid.bending)
+            readings(laid.tallies, laid.paired.evidence, laid.paired.rareness, laid.bending, photo)
             for laid in found
         ]
     )
@@ -88,7 +90,7 @@ def best_fit(
         found[best],
         rows,
         found,
-        clutter_of(found),
+        clutter,
         hypothesis,
         query.contours,
     )
