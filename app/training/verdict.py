@@ -26,9 +26,9 @@ EVENING = 0.6  # the power to which the sets are made to weigh alike
 RIDGE = 3.0
 EPSILON = 0.01
 # The share of the searches that accept a stranger at it: among drawings, and with a photo. Most of
-# the first are marks that ask marks, and the look-alikes that they meet earn what a half-hidden
-# mark does.
-FALSE_ALARMS = 0.013, 0.01
+# the first are marks that ask marks. These searches try every pose, where a real one stops soon
+# after a match, and so meets about half as many strangers beside it.
+FALSE_ALARMS = 0.012, 0.018
 RELATIVE_SUM = (
     100.0  # beside the right page, one with more is its kin, such as a brewery's other label
 )
