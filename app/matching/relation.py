@@ -24,6 +24,8 @@ from app.matching.records import Relation
 from app.shapes.record import STEPS_PER_PX, places
 
 RELATION_FILE = files("app.matching") / "relation.json"
+# None grows with the evidence or hangs on the background: a weight on those made parts of crops of
+# rich, common things, such as text.
 TRAITS = (
     "one",
     "arcs_span",
@@ -38,8 +40,7 @@ TRAITS = (
     "part_share",
     "part_size",
     "cuts",
-    "rareness",
-    "richness",
+    "wide_conflict",  # tells another mark beside it from a stamp on it
 )
 MANY_CUTS = 8
 FRAME_DIRECTIONS, FRAME_SHARE = 3.5, 0.5  # at most
@@ -59,11 +60,13 @@ def traits_of(
 ) -> np.ndarray:
     """A row for two drawings and a row for a photo, each weighed by how far the pair is such."""
     means = np.mean([_traits_at(laid) for laid in octaves], axis=0)
+    mean = dict(zip(TRAITS[3:-1], means, strict=True))
+    wide_conflict = mean["exact_beside_conflict"] * (1 - mean["covered"])
     arcs = surest.arcs[_more_shown(extent_of(surest.arcs, surest.tallies))]
     paired = query.frames[surest.paired.pairs[:, 0]], surest.paired.distances
     spans = _arcs_span(surest, query, stored), elements_span(*paired, arcs)
     photo = as_photo(clutter_of(octaves))
-    return np.outer([1 - photo, photo], [1, *spans, *means])
+    return np.outer([1 - photo, photo], [1, *spans, *means, wide_conflict])
 
 
 def relation_of(surest: Overlay, traits: np.ndarray) -> Relation:
@@ -98,8 +101,6 @@ def _traits_at(laid: Overlay) -> tuple[float, ...]:
         tallies["share"][STORED_PART + side],
         max(tallies["in_view"][STORED_PART:]),
         min(laid.cuts / MANY_CUTS, 1),
-        laid.paired.rareness,
-        math.log1p(laid.paired.evidence),
     )
 
 

@@ -27,6 +27,7 @@ from app.training.shared_parts import (
     family,
     overlapping,
     seen_again,
+    stamped,
     with_a_bare_middle,
 )
 
@@ -43,8 +44,9 @@ FAMILIES = {
     "frame": (60, 4, 1.8),
     "mark in a photo": (50, 4, 0.3),
 }
+MARK_KINDS = "badge", "badge in a photo", "lock-up", "name"
 ASKING = 3  # pictures of each family
-DRAWN_MATCH_COST = 1.5
+DRAWN_MATCH_COST, STAMPED_DRAWING_COST = 1.5, 8.0  # those are few beside the badges
 SET_COST = 250.0  # times the root of its size, shared among a set's right answers
 SCENES = 100
 GROSS = 6.0  # an error beyond this costs little more: some labels are wrong
@@ -114,11 +116,11 @@ def to_json(weights: np.ndarray) -> str:
 
 def _of_a_family(photos: Sequence[np.ndarray], task: tuple[int, str]) -> list[Example]:
     seed, kind = task
-    (_, count, cost), half, turn = FAMILIES[kind], seed % 2, seed // 2
+    (_, count, part_cost), half, turn = FAMILIES[kind], seed % 2, seed // 2
     pictures = family(kind, seed, count + ASKING, photos)
     corpus = MemoryCorpus([shapes_of(picture) for picture in pictures[ASKING:]])
     examples = [
-        Example(kind, half, False, cost, fit.traits)
+        Example(kind, half, False, part_cost, fit.traits)
         for picture in pictures[:ASKING]
         for fit in _meaningful(shapes_of(picture, True), corpus, builtin_background())
     ]
@@ -129,18 +131,17 @@ def _of_a_family(photos: Sequence[np.ndarray], task: tuple[int, str]) -> list[Ex
     }
     if turn % 3 == 0:
         matches["with a bare middle"] = with_a_bare_middle(photos[-seed % len(photos)], seed)
-    if kind not in (
-        "badge",
-        "badge in a photo",
-        "lock-up",
-        "name",
-    ):  # what two halves of those share is a part indeed
+    if kind not in MARK_KINDS:  # two halves of a mark, or two of its kind, do share only a part
+        matches["stamped"] = stamped(pictures[2], seed)
         matches["overlap"] = overlapping(pictures[1], seed)
     for name, pair in matches.items():
         query, stored = pair[:: 1 if turn % 2 else -1]
         alone = MemoryCorpus([shapes_of(stored)])
         fits = _meaningful(shapes_of(query, True), alone, builtin_background())
-        examples += [Example(name, half, True, DRAWN_MATCH_COST, fit.traits) for fit in fits[:1]]
+        for fit in fits[:1]:
+            is_drawing = name == "stamped" and as_photo(fit.clutter) < 0.5
+            cost = STAMPED_DRAWING_COST if is_drawing else DRAWN_MATCH_COST
+            examples.append(Example(name, half, True, cost, fit.traits))
     return examples
 
 

@@ -45,6 +45,17 @@ def overlapping(picture: np.ndarray, seed: int) -> list[np.ndarray]:
     return [_retaken(view, rng) for view in (picture[:height, :width], picture[-height:, -width:])]
 
 
+def stamped(picture: np.ndarray, seed: int) -> list[np.ndarray]:
+    """It, and an exact copy that bears a mark near its middle."""
+    rng, copy = np.random.default_rng([18, seed]), picture.copy()
+    ink = _ink(rng)
+    box = _box(copy, ink, rng.uniform(0.2, 0.45), rng.uniform(0.35, 0.65, 2))
+    if rng.random() < 0.7:
+        box[:] = 255
+    _paint(box, ink, 0)
+    return [picture, _retaken(copy, rng) if rng.random() < 0.4 else copy]
+
+
 def with_a_bare_middle(photo: np.ndarray, seed: int) -> list[np.ndarray]:
     """Twice. Its contours lie where a shared border's do, but nothing else differs."""
     rng, (height, width) = np.random.default_rng([17, seed]), photo.shape[:2]

@@ -49,6 +49,12 @@ def test_a_mark_of_long_bars_is_whole_at_every_turn():
         assert relations(turned, bars) == ["whole"], degrees
 
 
+@pytest.mark.parametrize("picture", [scene(0), scene(1), synthetic.text_page(1, 480, 640)])
+def test_a_copy_with_a_stamp_in_its_middle_is_whole(picture):
+    top, left = np.array(picture.shape[:2]) // 2 - 60
+    assert relations(stamped(picture, mark(2), left, top, 120)[0], picture) == ["whole"]
+
+
 def test_two_crops_of_one_photo_overlap():
     wide = scene(2, 640, 360)
     assert relations(wide[:, :420].copy(), wide[:, 200:].copy()) == ["overlap"]
