@@ -35,7 +35,7 @@ LEAST_SUM = 28.0  # a fit with less is seldom meaningful, so its relation is nev
 # Of each kind: its families, the pictures that each stores, and the cost of calling a pair a match.
 # One query meets every picture that bears its watermark, heading or badge.
 FAMILIES = {
-    "watermark": (200, 7, 5.0),
+    "watermark": (200, 7, 12.0),
     "print": (50, 4, 5.0),
     "badge": (160, 6, 1.0),
     "badge in a photo": (60, 6, 0.3),
