@@ -37,7 +37,7 @@ LEAST_SUM = 28.0  # a fit with less is seldom meaningful, so its relation is nev
 FAMILIES = {
     "watermark": (200, 7, 12.0),
     "print": (50, 4, 5.0),
-    "badge": (160, 6, 1.0),
+    "badge": (160, 6, 2.0),
     "badge in a photo": (60, 6, 0.3),
     "lock-up": (60, 4, 1.0),
     "name": (60, 6, 1.0),
