@@ -35,7 +35,7 @@ def work(ready: socket.socket) -> None:
 
 
 warm_up()
-for pool in gc.get_objects():
+for pool in gc.get_referrers(ThreadPoolExecutor):  # among all objects are lazy imports
     if type(pool) is ThreadPoolExecutor:  # its threads would not survive a fork
         pool.shutdown()
         ThreadPoolExecutor.__init__(pool, pool._max_workers)
